@@ -100,7 +100,7 @@ def ablation(folder: Path, found: Findings) -> dict[str, float]:
     ways["debtors only"] = (replace(rule, debtors_only=True), Cascade())
     with connect(folder) as db:
         view = View.open(db, folder, read_settings(folder), None)
-        sample = draw_sample(view)
+        view, sample = draw_sample(view)
         rows, label, test = sample.rows, sample.labels(held_out=True), sample.split.test
         values = view.measure(rows).values
         values = values[values.columns.intersection(found.X.columns)]

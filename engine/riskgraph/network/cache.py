@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from riskgraph.files import replacing
 from riskgraph.progress import log
-from riskgraph.store.queries import QUERIES
+from riskgraph.store.queries import PACKAGE, QUERIES
 
 MOST_BYTES = 2 * 2**30
 ENDING = ".tables"
@@ -23,8 +23,8 @@ ALL = slice(None)
 
 @cache
 def code_version() -> str:
-    """A digest of the code and queries that make snapshots, so that no upgrade reads stale ones."""
-    files = [*Path(__file__).parent.glob("*.py"), *(QUERIES / "network").glob("*.cypher")]
+    """A digest of all of riskgraph's code and queries, so that no upgrade reads stale results."""
+    files = [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.lock"), *QUERIES.rglob("*.cypher")]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()
 
 

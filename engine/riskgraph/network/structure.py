@@ -1,5 +1,6 @@
 """The network of a book at any date: its edge rule, its snapshots and its communities' history."""
 
+import hashlib
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -35,6 +36,7 @@ __all__ = [
 ]
 
 Date: TypeAlias = pd.Timestamp | None
+Compute: TypeAlias = Callable[[], Sequence[pd.DataFrame]]
 DECIMALS = 6
 
 
@@ -51,10 +53,11 @@ class Network:
         self.months = settings.window_months
         self._cache, self._reader = TableCache(cache), TieReader(db)
         self._swept = False
+        self._digests: dict[Date, str] = {}
 
     def has_ties(self, date: Date) -> bool:
         """Whether any payment or link is known by then."""
-        (answer,) = self._cached(
+        (answer,) = self._cached_of_ties(
             "has ties", date, lambda: [pd.DataFrame({"ties": [self._reader.has_ties(date)]})]
         )
         return bool(answer["ties"].item())
@@ -162,17 +165,27 @@ class Network:
         self, sums: pd.DataFrame, date: Date, debtors_only: bool, also: pd.Index | None = None
     ) -> tuple[pd.Index, pd.DataFrame]:
         """The parties and measured ties. Shares count every counterparty, borrower or not."""
-        loans = self.book.loans
-        borrowers = pd.Index(loans["borrower"][~(loans["opened"] >= end_of(date))], dtype="str")
+        borrowers = pd.Index(self._loans_by(date)["borrower"], dtype="str")
         ids, ties = measure(sums, borrowers if also is None else also, self.months)
         return among(borrowers, ids, ties) if debtors_only else (ids, ties)
 
     def _sums(self, date: Date, months: int) -> pd.DataFrame:
-        return self._cached(["sums", months], date, lambda: [self._reader.ties(date, months)])[0]
+        key = ["sums", months]
+        return self._cached_of_ties(key, date, lambda: [self._reader.ties(date, months)])[0]
 
-    def _cached(
-        self, what: object, date: Date, compute: Callable[[], Sequence[pd.DataFrame]]
-    ) -> list[pd.DataFrame]:
+    def _loans_by(self, date: Date) -> pd.DataFrame:
+        loans = self.book.loans[["borrower", "opened"]]
+        return loans[~(loans["opened"] >= end_of(date))]
+
+    def _cached(self, what: object, date: Date, compute: Compute) -> list[pd.DataFrame]:
+        """For results that also depend on who the borrowers are, which the target can change."""
+        if date not in self._digests:
+            hashes = pd.util.hash_pandas_object(self._loans_by(date), index=False)
+            self._digests[date] = hashlib.sha256(np.sort(hashes).tobytes()).hexdigest()
+        return self._cached_of_ties([what, self._digests[date]], date, compute)
+
+    def _cached_of_ties(self, what: object, date: Date, compute: Compute) -> list[pd.DataFrame]:
+        """For results that depend on the stored payments and links alone."""
         day = _day(date)
         version = self.book.version(day and end_of(day) - pd.Timedelta(seconds=1))
 

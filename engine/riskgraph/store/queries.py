@@ -5,8 +5,8 @@ from pathlib import Path
 
 # The wheel carries the queries inside the package; a checkout keeps them at its top. Going by
 # this file's own place passes over the stale copy that an editable install leaves behind.
-_PACKAGE = Path(__file__).resolve().parents[1]
-QUERIES = _PACKAGE / "cypher" if (_PACKAGE / "cypher").is_dir() else _PACKAGE.parents[1] / "cypher"
+PACKAGE = Path(__file__).resolve().parents[1]
+QUERIES = PACKAGE / "cypher" if (PACKAGE / "cypher").is_dir() else PACKAGE.parents[1] / "cypher"
 
 
 @cache

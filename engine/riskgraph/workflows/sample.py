@@ -61,21 +61,23 @@ class Sample:
         return {step: int(count) for step, count in counts.items()}
 
 
-def draw_sample(view: View) -> Sample:
-    """Make, label and split the rows, and set the view's `sight` to what the split supports."""
+def draw_sample(view: View) -> tuple[View, Sample]:
+    """Make, label and split the rows. The view that is returned sees what the split allows.
+
+    Other loans' outcomes become visible only where the test lies after the training period.
+    """
     lives, model = view.lives, view.settings.model
     _check_dates(view)
     step = 1
     if lives.dated and not lives.monitoring:
         limit = model.snapshots or schedule.APPLICATION_SNAPSHOTS
         step = schedule.application_step(view.book.loans["opened"], limit)
-    view.sight = Sight(step)
+    view = view.seeing(Sight(step, outcomes=False))
     rows = _monitored(view) if lives.monitoring else view.rows(view.book.loans, view.date)
     rows = rows.join(lives.label(rows))
     rows["weight"] = sample_weights(rows, MOST_ROWS, view.seed)
     split = split_rows(rows, model, lives.dated)
-    view.sight = Sight(step, outcomes=split.out_of_time or not lives.dated)
-    return Sample(rows, split)
+    return view.seeing(Sight(step, lives.dated and split.out_of_time)), Sample(rows, split)
 
 
 def _check_dates(view: View) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -189,7 +188,7 @@ class Scorer:
         part: slice = ALL,
     ) -> list[pd.DataFrame]:
         book = self.view.book
-        key = [what, date, book.date, book.version(None), self.model.version, version("riskgraph")]
+        key = [what, date, book.date, book.version(None), self.model.version]
         return TableCache(self.view.cache).tables(key, compute, part)
 
 

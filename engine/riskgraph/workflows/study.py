@@ -52,13 +52,19 @@ def run_study(view: View, graph: bool, target: Target) -> Study:
     """Train on the view. Unless `graph`, no network of any kind is used."""
     settings = view.settings
     Grades(settings.model.grades)
-    sample = draw_sample(view)
+    view, sample = draw_sample(view)
     log.info("Measuring and screening %s rows", f"{len(sample.rows):,}")
     measured = view.measure(sample.rows)
     candidates = screen_columns(sample, measured, settings)
     values = measured.values[candidates.columns]
 
-    trial, table = _trial_design(view, sample, values, graph)
+    rule = None
+    if graph and view.network.has_ties(view.date):
+        log.info("Learning which ties make an edge")
+        rule = view.network.learn_rule(choices.rule_date(view, sample))
+        if not view.lives.dated and choices.outcomes_reach(view, sample, rule):
+            view = view.seeing(replace(view.sight, outcomes=True))
+    trial, table = _trial_design(view, sample, values, graph, rule)
     choices.check_names(view, measured, table)
     log.info("Validating groups of features")
     families = choices.feature_layers(trial, table, measured)
@@ -129,20 +135,15 @@ def run_study(view: View, graph: bool, target: Target) -> Study:
 
 
 def _trial_design(
-    view: View, sample: Sample, values: pd.DataFrame, graph: bool
+    view: View, sample: Sample, values: pd.DataFrame, graph: bool, rule: EdgeRule | None
 ) -> tuple[Design, Table]:
     """The design learned from the training rows alone."""
     label, date = sample.labels(held_out=True), choices.rule_date(view, sample)
-    tied, seen = graph and view.network.has_ties(view.date), sample.fitted_on(held_out=True)
-    rule: EdgeRule | None = None
+    tied, seen = rule is not None, sample.fitted_on(held_out=True)
     similarity = None
     if graph and choices.tries_factor_network(view, values[seen], tied):
         similarity = fit_similarity(view, values[seen], sample.rows["id"][seen])
     if tied:
-        log.info("Learning which ties make an edge")
-        rule = view.network.learn_rule(date)
-        if not view.lives.dated:
-            view.sight = replace(view.sight, outcomes=choices.outcomes_reach(view, sample, rule))
         log.info("Measuring the network and learning the cascade")
     design, table = Design.fit(view, sample.rows, values, label, rule, similarity)
     if choices.debtors_do_better(view, sample, design, table):

@@ -1,6 +1,6 @@
 """A project's book as of one date, with everything needed to measure its loans."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self, TypeAlias
@@ -32,11 +32,11 @@ class Sight:
         outcomes: Whether other loans' outcomes may be features.
     """
 
-    step_months: int = 1
-    outcomes: bool = True
+    step_months: int
+    outcomes: bool
 
 
-@dataclass
+@dataclass(frozen=True)
 class View:
     """The book holds nothing later than its date, so nothing made from a view can.
 
@@ -48,7 +48,7 @@ class View:
     folder: Path
     configured: Settings
     lives: Lives
-    sight: Sight = Sight()
+    sight: Sight
     trained: Date = None
     _open: dict[Date, tuple[pd.DataFrame, Measured]] = field(default_factory=dict, init=False)
 
@@ -61,10 +61,15 @@ class View:
         as_of: DateLike | None,
         target: Target = "default",
     ) -> Self:
+        """Read the book as of a date. No loan sees another's outcome until `seeing` allows it."""
         whole = read_book(db, folder)
         book = cut(whole, settings, resolve_date(whole, settings, as_of))
         restated = churn_as_default(book, settings) if target == "churn" else (book, settings)
-        return cls(db, folder, settings, Lives(*restated))
+        return cls(db, folder, settings, Lives(*restated), Sight(step_months=1, outcomes=False))
+
+    def seeing(self, sight: Sight) -> Self:
+        """The same book with another visibility. Nothing measured under the old one is reused."""
+        return replace(self, sight=sight)
 
     @property
     def book(self) -> Book:
