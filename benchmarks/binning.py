@@ -22,8 +22,8 @@ from sklearn.model_selection import train_test_split
 
 from datasets import DATA, DATASETS, SPECIAL_CODES, Labelled
 from riskgraph import SubFeatureBinner
-from riskgraph.models.bin_search import Outcomes
-from riskgraph.models.evidence import Totals, information_value, weight_of_evidence
+from riskgraph.models.binning.evidence import Totals, information_value, weight_of_evidence
+from riskgraph.models.binning.search import Outcomes
 
 TRENDS = {"auto": "auto", "none": None}
 

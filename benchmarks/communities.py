@@ -23,7 +23,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from datasets import DATA
 from riskgraph.intake import settings
-from riskgraph.network.communities import kept_edges
+from riskgraph.network.communities.leiden import kept_edges
 from riskgraph.network.snapshot import Snapshot
 from riskgraph.network.structure import EdgeRule, Network
 from riskgraph.store.connection import connect
@@ -135,7 +135,7 @@ def main() -> None:
             print(load(folder).summary())
             with connect(folder) as db:
                 network = Network(
-                    db, read_book(db, folder), settings.Network(), folder / "cache", 0
+                    db, read_book(db, folder), settings.NetworkSettings(), folder / "cache", 0
                 )
                 rule = measure(network, options.snapshots)
                 if economy:

@@ -26,14 +26,14 @@ from other_economy import OtherEconomy
 from riskgraph import Portfolio
 from riskgraph.intake.project import read_settings
 from riskgraph.network.cascade import Cascade
-from riskgraph.report.findings import Findings
+from riskgraph.pipeline.contagion import Contagion, outcomes_seen
+from riskgraph.pipeline.features import network_features
+from riskgraph.pipeline.training.findings import Findings
+from riskgraph.pipeline.training.sample import draw_sample
+from riskgraph.pipeline.view import BookView
 from riskgraph.store.connection import connect
 from riskgraph.store.server.process import PrivateServer
 from riskgraph.synthetic.economy import Economy, generate
-from riskgraph.workflows.contagion import Contagion, outcomes_seen
-from riskgraph.workflows.design import network_features
-from riskgraph.workflows.sample import draw_sample
-from riskgraph.workflows.view import View
 
 ECONOMIES: dict[str, Callable[..., Economy | OtherEconomy]] = {
     "mixed": partial(generate, 4000, 48),
@@ -99,7 +99,7 @@ def ablation(folder: Path, found: Findings) -> dict[str, float]:
     ways = {name: (rule, cascade) for name, cascade in VARIANTS.items()}
     ways["debtors only"] = (replace(rule, debtors_only=True), Cascade())
     with connect(folder) as db:
-        view = View.open(db, folder, read_settings(folder), None)
+        view = BookView.open(db, folder, read_settings(folder), None)
         view, sample = draw_sample(view)
         rows, label, test = sample.rows, sample.labels(held_out=True), sample.split.test
         values = view.measure(rows).values

@@ -21,8 +21,8 @@ from sklearn.model_selection import train_test_split
 
 from datasets import DATASETS, SPECIAL_CODES, generated, split
 from riskgraph import SubFeatureBinner, VotingEnsemble
+from riskgraph.models.ensemble.scorecard import Scorecard
 from riskgraph.models.reasons import adverse_reasons
-from riskgraph.models.scorecard import Scorecard
 
 GRID = [
     {"num_leaves": leaves, "min_child_samples": rows, "colsample_bytree": 0.5, "reg_lambda": ridge}

@@ -23,7 +23,7 @@ from scipy.special import ndtri
 
 from history import timed
 from riskgraph import FactorNetwork
-from riskgraph.network.similarity import SimilarityFeatures, factor_network
+from riskgraph.network.similarity.features import SimilarityFeatures, factor_network
 from riskgraph.store.connection import Database, open_database
 from riskgraph.store.server.process import PrivateServer
 

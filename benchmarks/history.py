@@ -19,10 +19,10 @@ import pandas as pd
 from riskgraph.features.measure import measure
 from riskgraph.intake.settings import Settings
 from riskgraph.intake.tables import empty_table
+from riskgraph.moments import DAY
 from riskgraph.synthetic.bank import generate
 from riskgraph.timeline.book import Book
 from riskgraph.timeline.defaults import default_spells
-from riskgraph.timeline.moments import DAY
 
 COLUMNS = {"col_balance": "balance", "col_days_past_due": "days_past_due"}
 SETTINGS = Settings.model_validate(

@@ -16,7 +16,7 @@ import numpy as np
 from cynetdiff.models import IndependentCascadeModel
 from scipy import sparse
 
-from riskgraph.network.propagation import propagate
+from riskgraph.network.propagation.solver import propagate
 
 RUNS, GROUP, TILE, DEGREE = 10_000, 20, 1000, 3
 

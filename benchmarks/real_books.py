@@ -16,7 +16,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from riskgraph import Portfolio
-from riskgraph.report.metrics import Estimate, auc_draws
+from riskgraph.models.metrics import Estimate, auc_draws
 from riskgraph.store.server.process import PrivateServer
 
 EXAMPLES = Path(__file__).parents[1] / "docs/examples"

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from riskgraph.errors import RiskgraphError
-    from riskgraph.models.binning import SubFeatureBinner
-    from riskgraph.models.cutoff import SemiSupervisedCutoff
-    from riskgraph.models.scorecard import Scorecard
-    from riskgraph.models.voting import VotingEnsemble
-    from riskgraph.network.factor import FactorNetwork
-    from riskgraph.network.propagation import propagate
+    from riskgraph.models.binning.binner import SubFeatureBinner
+    from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
+    from riskgraph.models.ensemble.scorecard import Scorecard
+    from riskgraph.models.ensemble.voting import VotingEnsemble
+    from riskgraph.network.propagation.solver import propagate
+    from riskgraph.network.similarity.factor import FactorNetwork
     from riskgraph.portfolio import Portfolio
 
 __all__ = [
@@ -26,14 +26,14 @@ __all__ = [
 
 # Imported on first use, so that `riskgraph --help` does not wait for pandas and scikit-learn.
 _HOMES = {
-    "FactorNetwork": "network.factor",
+    "FactorNetwork": "network.similarity.factor",
     "Portfolio": "portfolio",
     "RiskgraphError": "errors",
-    "Scorecard": "models.scorecard",
-    "SemiSupervisedCutoff": "models.cutoff",
-    "SubFeatureBinner": "models.binning",
-    "VotingEnsemble": "models.voting",
-    "propagate": "network.propagation",
+    "Scorecard": "models.ensemble.scorecard",
+    "SemiSupervisedCutoff": "models.cutoff.semi_supervised",
+    "SubFeatureBinner": "models.binning.binner",
+    "VotingEnsemble": "models.ensemble.voting",
+    "propagate": "network.propagation.solver",
 }
 
 

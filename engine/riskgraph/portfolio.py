@@ -15,13 +15,13 @@ from riskgraph.timeline.asof import DateLike
 if TYPE_CHECKING:
     from graphdatascience import GraphDataScience
 
+    from riskgraph.pipeline.network_tables import NetworkTables
+    from riskgraph.pipeline.view import Target
     from riskgraph.workflows.explain import Explanation
     from riskgraph.workflows.load import LoadResult
-    from riskgraph.workflows.picture import Picture
     from riskgraph.workflows.refresh import Refresh
     from riskgraph.workflows.stress import Stress
-    from riskgraph.workflows.training import Training
-    from riskgraph.workflows.view import Target
+    from riskgraph.workflows.train import Training
 
 PathName = str | PathLike[str]
 
@@ -104,14 +104,14 @@ class Portfolio:
 
         return refresh(self.folder, as_of, retrain, _path(out))
 
-    def network(self, as_of: DateLike | None = None) -> "Picture":
+    def network(self, as_of: DateLike | None = None) -> "NetworkTables":
         """The parties, ties and counterparty risks that the current model sees."""
-        from riskgraph.workflows.scorer import open_scorer
+        from riskgraph.pipeline.scorer import open_scorer
 
         with open_scorer(self.folder, as_of) as scorer:
             if scorer.contagion is None:
                 raise InputError("The current model was trained without payments or links.")
-            return scorer.picture(scorer.view.date)
+            return scorer.network_tables(scorer.view.date)
 
     @contextmanager
     def graph(self) -> Iterator["GraphDataScience"]:

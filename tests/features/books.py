@@ -6,8 +6,8 @@ import pandas as pd
 from riskgraph.features.measure import measure
 from riskgraph.intake.settings import Settings
 from riskgraph.intake.tables import ATTRIBUTE, DTYPES, ROLES
+from riskgraph.moments import TIME
 from riskgraph.timeline.book import Book
-from riskgraph.timeline.moments import TIME
 
 START = pd.Timestamp("2022-01-01")
 LOANS = {"file": "-", "id": "id", "borrower": "who", "opened": "opened", "closed": "closed"}

@@ -16,12 +16,12 @@ from features.books import (
 )
 from riskgraph.features.history import delinquency, exposure
 from riskgraph.features.measure import measure
-from riskgraph.timeline.moments import known_at
+from riskgraph.moments import known_at
 
 nan = np.nan
 
 
-def standing(records, moment, max_age):
+def state(records, moment, max_age):
     """The records that count at a moment, by the plainest reading of the rule."""
     seen = records[known_at(records["known"]) < moment]
     seen = seen[seen["known"] == seen.groupby(["subject", "date"])["known"].transform("max")]
@@ -36,7 +36,7 @@ def test_against_brute_force(seed):
     for n, row in rows.iterrows():
         held = book.loans[known_at(book.loans["opened"]) < row.moment]
         held = held.loc[held["borrower"] == row.borrower, "id"]
-        every = standing(tape[tape["subject"].isin(held)], row.moment, 9)
+        every = state(tape[tape["subject"].isin(held)], row.moment, 9)
         own = every[every["subject"] == row.id]
         by_date = [nan, nan, *own.groupby("date")["col_dpd"].max()]
         late = (own["col_repaid"] - own["date"])[known_at(own["col_repaid"]) < row.moment]

@@ -9,10 +9,10 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 from features.books import random_book
 from riskgraph.features.history import delinquency, exposure
 from riskgraph.features.measure import measure
+from riskgraph.moments import end_of, known_at
 from riskgraph.timeline.asof import cut
 from riskgraph.timeline.book import Book
 from riskgraph.timeline.defaults import default_spells
-from riskgraph.timeline.moments import end_of, known_at
 
 seeds = st.integers(0, 10_000)
 quickly = settings(max_examples=5, derandomize=True, deadline=None)

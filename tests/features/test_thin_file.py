@@ -17,8 +17,8 @@ from features.books import (
 )
 from riskgraph.errors import InputError
 from riskgraph.features.measure import measure, recorded_later
+from riskgraph.moments import END_OF_TIME, known_at
 from riskgraph.timeline.defaults import default_spells
-from riskgraph.timeline.moments import END_OF_TIME, known_at
 
 nan = np.nan
 PARTIES = {"file": "-", "id": "who"}

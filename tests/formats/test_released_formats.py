@@ -10,7 +10,7 @@ import pytest
 from neo4j import time
 
 from riskgraph import Portfolio, RiskgraphError
-from riskgraph.workflows.registry import Registry
+from riskgraph.pipeline.registry import Registry
 from workflows.projects import query, read
 
 NODES = """

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from riskgraph.errors import BusyError
-from riskgraph.intake.formats import Opener
+from riskgraph.intake.parsing.formats import Opener
 from riskgraph.intake.sources import read_applications
 from riskgraph.intake.spellings import as_in_book
 

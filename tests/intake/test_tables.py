@@ -204,7 +204,7 @@ def in_euros(settings_of, tmp_path):
             f'[series]\nfile = "fx.csv"\ndate = "day"\n{base}'
         )
         loans, series = (s.read(tmp_path, s.files(tmp_path), {})[0] for s in sources(settings))
-        return convert(sources(settings)[0], loans, series, settings)
+        return convert(sources(settings)[0].plan.roles, loans, series, settings)
 
     return in_euros
 

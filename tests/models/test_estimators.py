@@ -16,8 +16,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from models.loan_books import hidden, loans, pd_of
 from riskgraph import SemiSupervisedCutoff, VotingEnsemble
 from riskgraph.errors import InputError
-from riskgraph.models.quick import QuickModel
-from riskgraph.models.scorecard import Scorecard
+from riskgraph.models.ensemble.quick import QuickModel
+from riskgraph.models.ensemble.scorecard import Scorecard
 
 MODELS = [VotingEnsemble(3), Scorecard(), QuickModel(), SemiSupervisedCutoff(VotingEnsemble(3))]
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)

@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from models.loan_books import loans, pd_of
 from riskgraph import SemiSupervisedCutoff, VotingEnsemble
 from riskgraph.errors import InputError
+from riskgraph.models.ensemble.scorecard import Scorecard
 from riskgraph.models.grades import Grades
 from riskgraph.models.reasons import adverse_reasons, breakdown, importance
-from riskgraph.models.scorecard import Scorecard
 
 
 @pytest.fixture(scope="module")

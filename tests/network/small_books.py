@@ -57,4 +57,4 @@ def network_of(db, cache, payments=(), links=(), borrowers=None, backwards=False
     loans = pd.DataFrame(list(borrowers.items()), columns=["borrower", "opened"])
     loans = loans.astype({"borrower": "str", "opened": "datetime64[s]"})
     book = Book(None, loans, loads=(Load(uuid.uuid4().hex, None),))
-    return Network(db, book, settings.Network(window_months=months), cache, seed=0)
+    return Network(db, book, settings.NetworkSettings(window_months=months), cache, seed=0)

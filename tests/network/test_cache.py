@@ -27,7 +27,7 @@ def test_other_borrowers_do_not_get_the_snapshot_cached_for_the_first(db, tmp_pa
     borrowers = dict.fromkeys("ABCD", "2023-01-01")
     everyone = network_of(db, tmp_path, monthly("B", "C"), borrowers=borrowers)
     stayed = replace(everyone.book, loans=everyone.book.loans[1:])
-    without_a = Network(db, stayed, settings.Network(), tmp_path, seed=0)
+    without_a = Network(db, stayed, settings.NetworkSettings(), tmp_path, seed=0)
 
     for network, parties in ((without_a, "BCD"), (everyone, "ABCD")):
         snapshot = network.snapshot(END, EdgeRule({}), NOBODY)

@@ -164,7 +164,7 @@ def test_later_data_and_the_order_of_the_store_change_nothing(db, tmp_path):
 def test_a_cache_hit_needs_no_server_and_is_the_fresh_result(db, tmp_path):
     payments = [row for ends in TRIANGLES for row in monthly(*ends)]
     network = network_of(db, tmp_path, payments, [link("a", "d")])
-    offline = Network(None, network.book, settings.Network(), tmp_path, seed=0)
+    offline = Network(None, network.book, settings.NetworkSettings(), tmp_path, seed=0)
     failed, rule = pd.Series({"a": pd.Timestamp("2023-05-02")}), network.learn_rule(END)
     fresh = network.snapshot(END, rule, failed)
     assert offline.learn_rule(END) == rule

@@ -11,9 +11,9 @@ from scipy.stats import ks_2samp
 from sklearn.metrics import brier_score_loss, recall_score, roc_auc_score
 
 from riskgraph import Portfolio
-from riskgraph.network.edge_rule import EdgeRule
-from riskgraph.network.history import follow
-from riskgraph.report.findings import NetworkFindings
+from riskgraph.network.communities.history import follow
+from riskgraph.network.ties.edge_rule import EdgeRule
+from riskgraph.pipeline.training.findings import NetworkFindings
 from riskgraph.report.page import render
 from riskgraph.report.review import Review
 from riskgraph.synthetic.economy import generate

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from riskgraph.errors import InputError
 from riskgraph.intake.settings import Settings
 from riskgraph.intake.tables import empty_table
+from riskgraph.moments import add_months
 from riskgraph.timeline.asof import cut, resolve_date
 from riskgraph.timeline.book import Book
-from riskgraph.timeline.lives import Lives
-from riskgraph.timeline.moments import add_months
+from riskgraph.timeline.loan_status import LoanStatus
 from riskgraph.timeline.rows import rows_of
 from riskgraph.timeline.schedule import monitoring_dates
 from riskgraph.timeline.splits import sample_weights, split_rows
@@ -38,9 +38,9 @@ def random_book(seed, count=600):
 
 
 def labelled(book, config, date):
-    lives = Lives(cut(book, config, date), config)
-    rows = rows_of(lives, lives.book.loans, date, 1)
-    return rows.join(lives.label(rows))
+    status = LoanStatus(cut(book, config, date), config)
+    rows = rows_of(status, status.book.loans, date, 1)
+    return rows.join(status.label(rows))
 
 
 @seeded

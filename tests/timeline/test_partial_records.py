@@ -7,7 +7,7 @@ import pytest
 from features.books import TAPE, book_of, configured, table
 from riskgraph.timeline.asof import cut
 from riskgraph.timeline.book import Book, Load
-from riskgraph.timeline.lives import Lives
+from riskgraph.timeline.loan_status import LoanStatus
 from riskgraph.timeline.rows import rows_of
 
 MONTHS = pd.date_range("2021-01-31", periods=24, freq="ME")
@@ -22,38 +22,38 @@ def on_tape(opened, *reports):
     loans = table("loans", id=list(opened), borrower=list(opened), opened=list(opened.values()))
     history = {TAPE["name"]: pd.concat(reports, ignore_index=True)}
     settings = configured({"closed": None}, history=[TAPE], default={"days_past_due": "dpd"})
-    return Lives(Book(MONTHS[-1], loans, history=history), settings)
+    return LoanStatus(Book(MONTHS[-1], loans, history=history), settings)
 
 
-def labels(lives):
-    rows = rows_of(lives, lives.book.loans, lives.book.date, 1)
-    return dict(zip(rows["id"], lives.label(rows)["label"], strict=True))
+def labels(status):
+    rows = rows_of(status, status.book.loans, status.book.date, 1)
+    return dict(zip(rows["id"], status.label(rows)["label"], strict=True))
 
 
 def test_a_horizon_that_the_tape_did_not_watch_has_no_label():
     opened = {"old": "2019-01-01", "absent": "2021-02-01", "good": "2021-01-10"}
     late = tape("bad", [0.0] * 5 + [120.0] * 19)
-    lives = on_tape(opened | {"bad": "2021-01-10"}, tape("old", 0.0), tape("good", 0.0), late)
-    assert labels(lives) == {"old": -1, "absent": -1, "good": 0, "bad": 1}
-    assert lives.book.loans["id"][lives.undecided()].tolist() == ["old", "good"]
+    status = on_tape(opened | {"bad": "2021-01-10"}, tape("old", 0.0), tape("good", 0.0), late)
+    assert labels(status) == {"old": -1, "absent": -1, "good": 0, "bad": 1}
+    assert status.book.loans["id"][status.undecided()].tolist() == ["old", "good"]
 
 
 def test_absence_from_a_list_of_arrears_is_good_news():
-    lives = on_tape({"good": "2021-01-10", "bad": "2021-01-10"}, tape("bad", 120.0, MONTHS[1:]))
-    assert labels(lives) == {"good": 0, "bad": 1}
+    status = on_tape({"good": "2021-01-10", "bad": "2021-01-10"}, tape("bad", 120.0, MONTHS[1:]))
+    assert labels(status) == {"good": 0, "bad": 1}
 
 
 def test_blanks_and_gaps_do_not_end_a_loan_for_good():
     opened = dict.fromkeys(["steady", "blank", "away", "gone"], "2021-01-01")
-    lives = on_tape(
+    status = on_tape(
         opened,
         tape("steady", 0.0),
         tape("blank", [10.0, *[np.nan] * 23]),
         tape("away", 0.0, MONTHS.delete(range(2, 8))),
         tape("gone", 0.0, MONTHS[:2]),
     )
-    assert lives.performing(MONTHS[6]).tolist() == [True, True, False, False]
-    assert lives.undecided().tolist() == [True, True, True, False]
+    assert status.performing(MONTHS[6]).tolist() == [True, True, False, False]
+    assert status.undecided().tolist() == [True, True, True, False]
 
 
 def outcome_as_of(date, loads=(), **columns):

@@ -9,7 +9,7 @@ from riskgraph.cli.options import EXISTING_FILE, FILE, as_of_option, out_option,
 from riskgraph.cli.output import emit, json_option
 
 if TYPE_CHECKING:
-    from riskgraph.workflows.view import Target
+    from riskgraph.pipeline.view import Target
 
 
 @click.command()

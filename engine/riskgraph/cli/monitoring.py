@@ -64,8 +64,8 @@ def refresh(as_of: str | None, retrain: bool, out: Path | None, as_json: bool) -
 @json_option
 def models(as_json: bool) -> None:
     """List the saved models."""
+    from riskgraph.report.output import printed
     from riskgraph.workflows.models import list_models
-    from riskgraph.workflows.output import printed
 
     table = list_models(Path.cwd())
     text = printed(table) if len(table) else "The project has no model yet."

@@ -9,7 +9,7 @@ from riskgraph.errors import InputError, nearest
 from riskgraph.features.feature import Feature, allowed, labels, scored_on
 from riskgraph.intake.settings import Settings, Source, ThinFile
 from riskgraph.intake.tables import attributes, kind_of
-from riskgraph.timeline.moments import DAY, DAYS_PER_MONTH, END_OF_TIME, known_at
+from riskgraph.moments import DAY, DAYS_PER_MONTH, END_OF_TIME, known_at
 
 PARTY = "party_"
 # A few dates after the opening are slips of the pen; more, and the column is kept up to date.

@@ -45,7 +45,7 @@ class View:
     def only(self, which: np.ndarray) -> "View":
         return replace(self, filings=self.filings[which], records=self.records[which])
 
-    def standing(self, ties: pd.DataFrame) -> Window:
+    def state(self, ties: pd.DataFrame) -> Window:
         """Each row's records that were known, not restated and not too old."""
         past = as_filed(self.askers, self.moments, self.oldest, self.filings, ties)
         return past.window(self.oldest)
@@ -56,7 +56,7 @@ class View:
     def latest(self, values: np.ndarray) -> np.ndarray:
         """The latest of `values` that is not missing."""
         given = ~np.isnan(values)
-        window = self.only(given).standing(pd.DataFrame(values[given]))
+        window = self.only(given).state(pd.DataFrame(values[given]))
         return window.split_newest()[1].highest(window.past.arrange(values[given]))
 
 
@@ -140,20 +140,20 @@ def _filings(owners: np.ndarray, records: pd.DataFrame, not_before: np.ndarray |
 
 def _values(view: View, table: History) -> Measures:
     columns = candidates(view.records, table).select_dtypes(exclude="datetime")
-    standing = view.standing(columns)
-    past = standing.past
+    state = view.state(columns)
+    past = state.past
     recent = {months: view.recent(past, months) for months in WINDOW_MONTHS}
-    earlier, newest = standing.split_newest()
+    earlier, newest = state.split_newest()
     previous = earlier.split_newest()[1]
 
-    age = (view.moments - standing.last(past.times)) / SECONDS_PER_DAY
+    age = (view.moments - state.last(past.times)) / SECONDS_PER_DAY
     yield "days since the latest record", age, table.name
-    no_record = np.where(standing.size > 0, 0.0, np.nan)
-    yield "records", standing.size + no_record, table.name
+    no_record = np.where(state.size > 0, 0.0, np.nan)
+    yield "records", state.size + no_record, table.name
     for months, window in recent.items():
         yield f"records in {months} months", window.size + no_record, table.name
     for column in columns.select_dtypes("str").columns:
-        text = columns[column].array.take(standing.last(np.append(past.order, -1)), allow_fill=True)
+        text = columns[column].array.take(state.last(np.append(past.order, -1)), allow_fill=True)
         yield f"latest {column}", pd.Series(text), column
     for column in columns.select_dtypes("number").columns:
         values = past.arrange(columns[column])
@@ -169,11 +169,11 @@ def _values(view: View, table: History) -> Measures:
 def _worst(view: View, table: History) -> Measures:
     """The highest values on any of the borrower's loans, which an application can see too."""
     columns = candidates(view.records, table).select_dtypes("number")
-    standing = view.standing(columns[[]])
-    windows = {"latest": standing.split_newest()[1]}
-    windows |= {f"in {months} months": view.recent(standing.past, months) for months in (3, 12)}
+    state = view.state(columns[[]])
+    windows = {"latest": state.split_newest()[1]}
+    windows |= {f"in {months} months": view.recent(state.past, months) for months in (3, 12)}
     for column in columns.columns:
-        values = standing.past.arrange(columns[column])
+        values = state.past.arrange(columns[column])
         for period, window in windows.items():
             name = f"highest {column} on any of the borrower's loans, {period}"
             yield name, window.highest(values), column
@@ -187,7 +187,7 @@ def _gaps(view: View, table: History) -> Measures:
         passed = np.maximum(known_seconds(starts), known_seconds(ends))
         filings = replace(view.filings, known=np.maximum(view.filings.known, passed))
         days = ((seconds(ends) - seconds(starts)) / SECONDS_PER_DAY)[passed < NEVER]
-        window = replace(view, filings=filings).only(passed < NEVER).standing(pd.DataFrame(days))
+        window = replace(view, filings=filings).only(passed < NEVER).state(pd.DataFrame(days))
         values, name = window.past.arrange(days), f"days from {start} to {end}"
         yield f"latest {name}", window.split_newest()[1].highest(values), str(end)
         yield f"lowest {name}", window.lowest(values), str(end)

@@ -14,8 +14,8 @@ from riskgraph.features.ledger import ledger_features
 from riskgraph.features.series import series_features
 from riskgraph.intake.settings import Settings
 from riskgraph.intake.tables import kind_of
+from riskgraph.moments import END_OF_TIME
 from riskgraph.timeline.book import Book
-from riskgraph.timeline.moments import END_OF_TIME
 
 __all__ = ["Measured", "measure", "recorded_later"]
 

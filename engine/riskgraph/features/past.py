@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskgraph.timeline.moments import TIME, add_months, known_at
+from riskgraph.moments import TIME, add_months, known_at
 
 SECONDS_PER_DAY = 86_400
 # A key holds a time in its lowest bits: two thousand years either side of 1970.

@@ -8,7 +8,7 @@ import pandas as pd
 from riskgraph.features.feature import Feature, candidates
 from riskgraph.features.past import SECONDS_PER_DAY, known_seconds, ratio, seconds
 from riskgraph.intake.settings import Series
-from riskgraph.timeline.moments import TIME
+from riskgraph.moments import TIME
 
 FEWEST_VALUES = 3
 

@@ -1,37 +1,32 @@
 """Amounts in several currencies, converted to one at the day's rate."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError, nearest
-from riskgraph.intake.cells import folded
+from riskgraph.intake.parsing.cells import folded
 from riskgraph.intake.settings import Settings
 from riskgraph.intake.tables import ATTRIBUTE, attributes, kind_of
-from riskgraph.timeline.moments import DAY, TIME, known_at
-
-if TYPE_CHECKING:
-    from riskgraph.intake.sources import TableSource
+from riskgraph.moments import DAY, TIME, known_at
 
 MONEY = ("amount", "balance", "exposure")
 NEEDS_BASE = "add a [series] table of daily rates, with the `base` currency to convert to."
 
 
 def convert(
-    source: "TableSource", frame: pd.DataFrame, series: pd.DataFrame, settings: Settings
+    roles: dict[str, list[str]], frame: pd.DataFrame, series: pd.DataFrame, settings: Settings
 ) -> pd.DataFrame:
     """`frame` with its amounts in the base currency.
 
     `series` has a column for each currency, in units per one of the base. A row takes the last
     rate on or before its date; a loan's date is its opening, or else `[model] exported`.
     """
-    if "currency" not in source.plan.roles:
+    if "currency" not in roles:
         return frame
     if not (settings.series and settings.series.base):
         refuse_mixed([frame])
         return frame
-    money = _money_columns(source, frame)
+    money = _money_columns(roles, frame)
     priced = frame[money].notna().any(axis=1)
     _refuse(frame, priced & frame["currency"].isna(), "an amount has no currency; fill it in.")
     dates = frame["date"] if "date" in frame else frame["opened"]
@@ -67,8 +62,8 @@ def refuse_mixed_tables(tables: dict[str, pd.DataFrame]) -> None:
         raise InputError(f"The book would mix currencies ({', '.join(found)}); {NEEDS_BASE}")
 
 
-def _money_columns(source: "TableSource", frame: pd.DataFrame) -> list[str]:
-    twins = {folded(ATTRIBUTE + name) for name in source.plan.roles.get("exposure", [])}
+def _money_columns(roles: dict[str, list[str]], frame: pd.DataFrame) -> list[str]:
+    twins = {folded(ATTRIBUTE + name) for name in roles.get("exposure", [])}
     named = [column for column in frame.columns if column in MONEY or folded(column) in twins]
     return [column for column in named if kind_of(frame[column]) == "number"]
 

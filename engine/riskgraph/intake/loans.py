@@ -7,12 +7,19 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from riskgraph.errors import InputError
-from riskgraph.intake.cells import NO_QUANTITY, Column, Sheet, matches, quoted, replaced
-from riskgraph.intake.kinds import infer_kind
-from riskgraph.intake.labels import NO, YES, is_listed, read_categories, read_flags, values_of
-from riskgraph.intake.numbers import read_numbers
+from riskgraph.intake.parsing.cells import NO_QUANTITY, Column, Sheet, matches, quoted, replaced
+from riskgraph.intake.parsing.kinds import infer_kind
+from riskgraph.intake.parsing.labels import (
+    NO,
+    YES,
+    is_listed,
+    read_categories,
+    read_flags,
+    values_of,
+)
+from riskgraph.intake.parsing.numbers import read_numbers
 from riskgraph.intake.settings import Loans, Value
-from riskgraph.timeline.moments import known_at
+from riskgraph.moments import known_at
 
 UNITS = {
     "months": {r"m|mos?|mths?|months?": 1, r"y|yrs?|years?": 12},

@@ -10,11 +10,11 @@ import pandas as pd
 
 from riskgraph.errors import InputError, nearest
 from riskgraph.intake import loans, rules
-from riskgraph.intake.cells import NO_VALUE, Sheet, folded
-from riskgraph.intake.dates import read_times
-from riskgraph.intake.kinds import infer_kind
-from riskgraph.intake.labels import joined, read_categories, read_flags, read_ids
-from riskgraph.intake.numbers import read_numbers
+from riskgraph.intake.parsing.cells import NO_VALUE, Sheet, folded
+from riskgraph.intake.parsing.dates import read_times
+from riskgraph.intake.parsing.kinds import infer_kind
+from riskgraph.intake.parsing.labels import joined, read_categories, read_flags, read_ids
+from riskgraph.intake.parsing.numbers import read_numbers
 from riskgraph.intake.project import listed
 from riskgraph.intake.settings import History, Links, Loans, Payments, Source, Transactions
 from riskgraph.intake.tables import ATTRIBUTE, DTYPES, ROLES, Kind

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError
-from riskgraph.intake.cells import NO_VALUE, Sheet, quoted
-from riskgraph.intake.labels import is_listed, joined, read_ids, surely_distinct, values_of
+from riskgraph.intake.parsing.cells import NO_VALUE, Sheet, quoted
+from riskgraph.intake.parsing.labels import is_listed, joined, read_ids, surely_distinct, values_of
 from riskgraph.intake.project import listed
 from riskgraph.intake.settings import History, Links, Payments, Transactions
 from riskgraph.intake.tables import ATTRIBUTE
-from riskgraph.timeline.moments import DAY, known_at
+from riskgraph.moments import DAY, known_at
 
 
 def settle_payments(sheet: Sheet, frame: pd.DataFrame, payments: Payments) -> pd.Series:

@@ -146,7 +146,7 @@ class ThinFile(Section):
     cross: list[Annotated[list[str], Field(min_length=2)]] = []
 
 
-class FactorNetwork(Section):
+class FactorNetworkSettings(Section):
     columns: list[str] | None = None
     variance: float = Field(default=0.95, gt=0, le=1)
     gamma: float = Field(default=0.10, gt=0, lt=1)
@@ -154,11 +154,11 @@ class FactorNetwork(Section):
     max_edges: int = Field(default=1_000_000, ge=1)
 
 
-class Network(Section):
+class NetworkSettings(Section):
     window_months: int = Field(default=12, gt=0)
 
 
-class Model(Section):
+class ModelSettings(Section):
     scoring: Literal["application", "monitoring"] = "application"
     horizon_months: int = Field(default=12, gt=0)
     exported: datetime.date | None = None
@@ -185,8 +185,8 @@ class Settings(Section):
     series: Series | None = None
     regions: Regions | None = None
     thin_file: ThinFile | None = None
-    factor_network: FactorNetwork | None = None
-    network: Network = Network()
-    model: Model = Model()
+    factor_network: FactorNetworkSettings | None = None
+    network: NetworkSettings = NetworkSettings()
+    model: ModelSettings = ModelSettings()
     bins: dict[str, list[float] | list[list[Value]]] = {}
     criteria: dict[str, list[str]] = {}

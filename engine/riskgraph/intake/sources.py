@@ -12,10 +12,10 @@ from pathlib import Path
 import pandas as pd
 
 from riskgraph.errors import BusyError, InputError, nearest
-from riskgraph.intake.cells import Sheet
 from riskgraph.intake.currency import refuse_mixed
-from riskgraph.intake.formats import Opener
-from riskgraph.intake.headers import EmptyFileError
+from riskgraph.intake.parsing.cells import Sheet
+from riskgraph.intake.parsing.formats import Opener
+from riskgraph.intake.parsing.headers import EmptyFileError
 from riskgraph.intake.project import listed, sections
 from riskgraph.intake.reading import Plan, roles_of
 from riskgraph.intake.settings import Repeated, Settings, Source

@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from riskgraph.intake.cells import TEXT, normalized
+from riskgraph.intake.parsing.cells import TEXT, normalized
 from riskgraph.intake.tables import ATTRIBUTE, kind_of
 from riskgraph.progress import log
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 import pandas as pd
 
-from riskgraph.timeline.moments import TIME
+from riskgraph.moments import TIME
 
 Kind = Literal["text", "number", "time"]
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from riskgraph.models.evidence import Totals, information_value
+from riskgraph.models.binning.evidence import Totals, information_value
 
 BINS = 10
 # The usual reading of the population stability index.

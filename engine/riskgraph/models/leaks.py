@@ -7,10 +7,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from riskgraph.errors import InputError
-from riskgraph.models import leak_signs
-from riskgraph.models.identifiers import is_identifier
-from riskgraph.models.leak_partners import Inquiry
-from riskgraph.models.leak_trial import FEWEST_ROWS, Trial, independent_rows
 from riskgraph.models.raw_values import (
     as_categories,
     as_frame,
@@ -18,6 +14,10 @@ from riskgraph.models.raw_values import (
     as_outcomes,
     kind_of,
 )
+from riskgraph.models.screening import signs as leak_signs
+from riskgraph.models.screening.identifiers import is_identifier
+from riskgraph.models.screening.partners import Inquiry
+from riskgraph.models.screening.trial import FEWEST_ROWS, Trial, independent_rows
 
 
 def screen(

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from riskgraph.errors import InputError
-from riskgraph.models.binning import SubFeatureBinner
-from riskgraph.models.bins import Intervals
-from riskgraph.models.committee import Committee
+from riskgraph.models.binning.binner import SubFeatureBinner
+from riskgraph.models.binning.bins import Intervals
+from riskgraph.models.ensemble.committee import Committee
 from riskgraph.models.raw_values import as_weights
 
 # A feature that raises the odds of default by less than about 5% is no reason to give a borrower.

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from riskgraph.models.ranks import Ranks
-from riskgraph.models.threads import one_blas_thread
-from riskgraph.models.trees import Trees
+from riskgraph.models.ensemble.ranks import Ranks
+from riskgraph.models.ensemble.trees import Trees
+from riskgraph.threads import one_blas_thread
 
 MEAN, OLS, BOOSTED = "mean only", "OLS", "LightGBM"
 # The lasso's share of the penalty; the rest is the ridge's.

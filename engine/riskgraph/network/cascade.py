@@ -10,17 +10,17 @@ import pandas as pd
 from riskgraph.errors import InputError
 from riskgraph.network.contagion import fitting, messages, terms
 from riskgraph.network.contagion.likelihood import PRIOR_LEVEL, PRIOR_SLOPE, Likelihood, refitted
-from riskgraph.network.contagion.standing import Case, Standing
+from riskgraph.network.contagion.party_state import Case, PartyState
 from riskgraph.network.contagion.summaries import risk_around
 from riskgraph.network.contagion.terms import Edges, Ranks, Scales
-from riskgraph.network.propagation import brought_down, propagate
+from riskgraph.network.propagation.pairs import either
+from riskgraph.network.propagation.solver import brought_down, propagate
 from riskgraph.network.snapshot import Snapshot
-from riskgraph.network.spread.pairs import either
 
 if TYPE_CHECKING:
     from riskgraph.store.connection import Database
 
-__all__ = ["Cascade", "Case", "Standing", "group_of"]
+__all__ = ["Cascade", "Case", "PartyState", "group_of"]
 
 METHODS = {"gradient": fitting.by_gradient, "grid": fitting.on_grid, "constant": fitting.constant}
 # These sum up the other features. With few defaults to learn from, the others only blur them.
@@ -73,7 +73,7 @@ class Cascade:
         """
         self.weights_, self.scales_ = {PRIOR_SLOPE: 1.0}, Scales({}, {})
         if cases:
-            traits = pd.concat([case.standing.traits for case in cases])
+            traits = pd.concat([case.state.traits for case in cases])
             links = pd.concat(
                 [
                     case.snapshot.ties.loc[lambda ties: ~ties["payment"].astype(bool)]
@@ -100,78 +100,78 @@ class Cascade:
         ]
         return pd.DataFrame(rows, columns=["applies to", "attribute", "weight", "factor"])
 
-    def priors(self, standing: Standing) -> np.ndarray:
+    def priors(self, state: PartyState) -> np.ndarray:
         """Each party's chance of failing by itself, with contagion taken out; 1 for a defaulter."""
         level, slope = (self.weights_.get(key, 0) for key in (PRIOR_LEVEL, PRIOR_SLOPE))
-        return np.where(standing.failed, 1, refitted(standing.log_odds, level, slope))
+        return np.where(state.failed, 1, refitted(state.log_odds, level, slope))
 
-    def edges(self, snapshot: Snapshot, standing: Standing) -> pd.DataFrame:
+    def edges(self, snapshot: Snapshot, state: PartyState) -> pd.DataFrame:
         """The edges along which failure passes from `source` to `target`, positions of parties.
 
         `probability` is the chance that the source's default, past or within the horizon, brings
         the target down within the horizon. `if_failed_now` is the chance were it to fail today.
         `tie` is a row of `snapshot.ties`, and `forward` whether the edge runs as the tie does.
         """
-        edges, hazard, sudden = self._hazards(snapshot, standing)
+        edges, hazard, sudden = self._hazards(snapshot, state)
         table = pd.DataFrame(edges._asdict())
         table.insert(2, "probability", -np.expm1(-hazard))
         table["if_failed_now"] = -np.expm1(-sudden)
         return table[_worth_keeping(edges, sudden)].reset_index(drop=True)
 
     def features(
-        self, snapshot: Snapshot, standing: Standing, db: "Database | None" = None
+        self, snapshot: Snapshot, state: PartyState, db: "Database | None" = None
     ) -> pd.DataFrame:
         """What the model learns from, for each party. With `db`, messages are passed in Neo4j.
 
         On loops these figures run high, so show users `contagion` instead.
         """
-        edges, hazard = self._carrying(snapshot, standing)
-        blows = messages.blows(edges.source, edges.target, hazard, self._seeds(standing), db)
+        edges, hazard = self._carrying(snapshot, state)
+        blows = messages.blows(edges.source, edges.target, hazard, self._seeds(state), db)
         paid = snapshot.ties["payment"].to_numpy(bool)[edges.tie]
         origins = {
             "contagion": True,
-            "contagion from defaulters": standing.failed[edges.source],
+            "contagion from defaulters": state.failed[edges.source],
             "contagion from customers": paid & edges.forward,
             "contagion from suppliers": paid & ~edges.forward,
             "contagion through links": ~paid,
         }
         columns = {
-            name: 1 - np.exp(-np.bincount(edges.target, blows * chosen, len(standing.prior)))
+            name: 1 - np.exp(-np.bincount(edges.target, blows * chosen, len(state.prior)))
             for name, chosen in origins.items()
         }
-        columns = {"cascade pd": either(self.priors(standing), columns["contagion"])} | columns
-        columns |= risk_around(snapshot, standing, Edges.of(snapshot, standing, self.stable_only))
+        columns = {"cascade pd": either(self.priors(state), columns["contagion"])} | columns
+        columns |= risk_around(snapshot, state, Edges.of(snapshot, state, self.stable_only))
         return pd.DataFrame(columns, index=snapshot.parties.index, dtype=float).round(DECIMALS)
 
-    def own_shares(self, snapshot: Snapshot, standing: Standing) -> pd.Series:
+    def own_shares(self, snapshot: Snapshot, state: PartyState) -> pd.Series:
         """The share of each party's cascade pd that is its own risk, by its id."""
-        edges, hazard = self._carrying(snapshot, standing)
-        blows = messages.blows(edges.source, edges.target, hazard, self._seeds(standing))
-        own = self.priors(standing)
+        edges, hazard = self._carrying(snapshot, state)
+        blows = messages.blows(edges.source, edges.target, hazard, self._seeds(state))
+        own = self.priors(state)
         total = either(own, -np.expm1(-np.bincount(edges.target, blows, len(own))))
         return pd.Series(own / total, snapshot.parties.index).round(DECIMALS)
 
-    def contagion(self, snapshot: Snapshot, standing: Standing) -> np.ndarray:
+    def contagion(self, snapshot: Snapshot, state: PartyState) -> np.ndarray:
         """The chance that others bring each party down, right on loops; 0 for a defaulter."""
-        edges, hazard = self._carrying(snapshot, standing)
+        edges, hazard = self._carrying(snapshot, state)
         return brought_down(
-            edges.source, edges.target, -np.expm1(-hazard), self._seeds(standing)
+            edges.source, edges.target, -np.expm1(-hazard), self._seeds(state)
         ).round(DECIMALS)
 
     def blame(
-        self, snapshot: Snapshot, standing: Standing, parties: Sequence[int] | np.ndarray
+        self, snapshot: Snapshot, state: PartyState, parties: Sequence[int] | np.ndarray
     ) -> pd.DataFrame:
         """The counterparties behind the risk of `parties` (positions), largest first.
 
         `share` splits a party's cascade pd in proportion to hazard; what its rows leave of 1 is
         its own risk. `counterparty_pd` is the counterparty's cascade pd, right on loops.
         """
-        edges, hazard = self._carrying(snapshot, standing)
-        probability, seeds = -np.expm1(-hazard), self._seeds(standing)
+        edges, hazard = self._carrying(snapshot, state)
+        probability, seeds = -np.expm1(-hazard), self._seeds(state)
         blows = messages.blows(edges.source, edges.target, hazard, seeds)
         rows = np.flatnonzero(np.isin(edges.target, parties) & (blows > 0))
         party, counterparty = edges.target[rows], edges.source[rows]
-        total = np.bincount(party, blows[rows])[party] - np.log1p(-self.priors(standing)[party])
+        total = np.bincount(party, blows[rows])[party] - np.log1p(-self.priors(state)[party])
         table = {
             "party": party,
             "counterparty": counterparty,
@@ -214,29 +214,29 @@ class Cascade:
         )
         return cascade
 
-    def _seeds(self, standing: Standing) -> np.ndarray:
-        return self.priors(standing) if self.seeds == "scores" else standing.failed.astype(float)
+    def _seeds(self, state: PartyState) -> np.ndarray:
+        return self.priors(state) if self.seeds == "scores" else state.failed.astype(float)
 
     def _hazards(
-        self, snapshot: Snapshot, standing: Standing
+        self, snapshot: Snapshot, state: PartyState
     ) -> tuple[Edges, np.ndarray, np.ndarray]:
         """All edges, their hazards, and their hazards were the source to fail today."""
-        edges = Edges.of(snapshot, standing, self.stable_only)
+        edges = Edges.of(snapshot, state, self.stable_only)
         edges = edges.where(np.full(len(edges.tie), self.contagious))
         tie, timing = (
             terms.weighted(part, self.weights_, len(edges.tie))
             for part in (
-                terms.tie_terms(snapshot.ties, standing, edges, self.scales_),
-                terms.timing_terms(standing, edges, self.scales_),
+                terms.tie_terms(snapshot.ties, state, edges, self.scales_),
+                terms.timing_terms(state, edges, self.scales_),
             )
         )
         return edges, terms.hazard_of(tie + timing), terms.hazard_of(tie + timing.clip(0))
 
-    def _carrying(self, snapshot: Snapshot, standing: Standing) -> tuple[Edges, np.ndarray]:
+    def _carrying(self, snapshot: Snapshot, state: PartyState) -> tuple[Edges, np.ndarray]:
         """The edges that matter as things stand, and their hazards."""
-        edges, hazard, _ = self._hazards(snapshot, standing)
+        edges, hazard, _ = self._hazards(snapshot, state)
         # A defaulter's edge is sure to be tried, where another's is only now and then.
-        kept = _worth_keeping(edges, hazard * np.where(standing.failed[edges.source], 10, 1))
+        kept = _worth_keeping(edges, hazard * np.where(state.failed[edges.source], 10, 1))
         return edges.where(kept), hazard[kept]
 
 

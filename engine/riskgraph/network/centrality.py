@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from riskgraph.network.communities import degrees
+from riskgraph.network.communities.leiden import degrees
 from riskgraph.network.projection import projected
-from riskgraph.network.ties import ratio
+from riskgraph.network.ties.measures import ratio
 from riskgraph.store.connection import Database
 
 # The rank of a party that nobody pays or links to.

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from riskgraph.network.communities import NONE, degrees, same_community
-from riskgraph.network.ties import ratio
-from riskgraph.timeline.moments import DAYS_PER_MONTH
+from riskgraph.moments import DAYS_PER_MONTH
+from riskgraph.network.communities.leiden import NONE, degrees, same_community
+from riskgraph.network.ties.measures import ratio
 
 # A column for one kind of link adds the kind in brackets: "links in (guarantee)".
 FEATURE_GROUPS = {

@@ -11,20 +11,23 @@ import pandas as pd
 
 from riskgraph.intake import settings as sections
 from riskgraph.keys import within
-from riskgraph.network import centrality, communities, rule_search, tracking, windows
+from riskgraph.moments import end_of
+from riskgraph.network import centrality
 from riskgraph.network.cache import TableCache
-from riskgraph.network.communities import NONE
-from riskgraph.network.edge_rule import EdgeRule, link_kinds
-from riskgraph.network.history import CommunityHistory, follow, publish_history
-from riskgraph.network.overlap import in_pairs
+from riskgraph.network.communities import leiden as communities
+from riskgraph.network.communities import rule_search, tracking
+from riskgraph.network.communities.history import CommunityHistory, follow, publish_history
+from riskgraph.network.communities.leiden import NONE
 from riskgraph.network.party_features import FEATURE_GROUPS, group_of, summaries
 from riskgraph.network.projection import drop_leftovers
 from riskgraph.network.snapshot import TIE_COLUMNS, Snapshot
-from riskgraph.network.tie_sums import TieReader
-from riskgraph.network.ties import among, measure
+from riskgraph.network.ties import windows
+from riskgraph.network.ties.edge_rule import EdgeRule, link_kinds
+from riskgraph.network.ties.measures import among, measure
+from riskgraph.network.ties.sums import TieReader
 from riskgraph.store.connection import Database
+from riskgraph.threads import QUERIES_AT_ONCE, side_by_side
 from riskgraph.timeline.book import Book
-from riskgraph.timeline.moments import end_of
 
 __all__ = [
     "FEATURE_GROUPS",
@@ -47,7 +50,7 @@ class Network:
     """
 
     def __init__(
-        self, db: Database, book: Book, settings: sections.Network, cache: Path, seed: int
+        self, db: Database, book: Book, settings: sections.NetworkSettings, cache: Path, seed: int
     ) -> None:
         self.db, self.book, self.seed = db, book, seed
         self.months = settings.window_months
@@ -96,7 +99,9 @@ class Network:
         def track() -> list[pd.DataFrame]:
             earlier = [] if day is None else windows.periods(day)[:-1]
             days = [*filter(self.has_ties, earlier), day]
-            partitions = in_pairs(lambda period: self._partition(period, rule), days)
+            partitions = side_by_side(
+                lambda period: self._partition(period, rule), days, QUERIES_AT_ONCE
+            )
             found = follow(dict(zip(days, partitions, strict=True)))
             return [found.members.to_frame(), found.events, found.periods]
 
@@ -110,7 +115,11 @@ class Network:
         half = min(self.months, self._reader.months_on_file(date) // 2)
         if date is not None and half:
             spans += [(date, half), (windows.months_before(date, half), half)]
-        views = in_pairs(lambda span: self._ties(self._sums(*span), span[0], debtors_only), spans)
+        views = side_by_side(
+            lambda span: self._ties(self._sums(*span), span[0], debtors_only),
+            spans,
+            QUERIES_AT_ONCE,
+        )
         everyone = views[0][0].append([ids for ids, _ in views]).unique().sort_values()
         present, *disjoint = (_placed(ties, everyone.get_indexer(ids)) for ids, ties in views)
         start = EdgeRule(debtors_only=debtors_only, kinds=link_kinds(present))

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import betainc, betaincinv
 
 from riskgraph.models.grades import Grades
-from riskgraph.report.metrics import auc
+from riskgraph.models.metrics import auc
 
 TAIL = 0.025
 MOST_BANDS = 10

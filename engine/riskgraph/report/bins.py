@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from riskgraph.models.binning import SubFeatureBinner
-from riskgraph.models.evidence import Totals, information_value, weight_of_evidence
+from riskgraph.models.binning.binner import SubFeatureBinner
+from riskgraph.models.binning.evidence import Totals, information_value, weight_of_evidence
 
 
 class Bin(NamedTuple):

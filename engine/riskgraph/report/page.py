@@ -9,8 +9,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from riskgraph.files import replacing
+from riskgraph.pipeline.training.findings import Findings
 from riskgraph.report import plots
-from riskgraph.report.findings import Findings
 from riskgraph.report.review import HIGH_PSI, MOST_FOR_IMPORTANCE, Review
 
 FORMATS = {

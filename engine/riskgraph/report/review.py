@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.models.grades import Grades
+from riskgraph.models.metrics import Estimate, brier, ks, sweep
 from riskgraph.models.reasons import Importance, importance
+from riskgraph.pipeline.training.findings import Findings
 from riskgraph.report import backtest
 from riskgraph.report.bins import Bin, Tally
-from riskgraph.report.findings import Findings
-from riskgraph.report.metrics import Estimate, brier, ks, sweep
 from riskgraph.report.plots import Curve
 
 # Importance is measured on at most this many test rows.

@@ -15,8 +15,8 @@ from riskgraph.progress import log
 from riskgraph.store.catalog import Catalog, read_header
 from riskgraph.store.connection import Database
 from riskgraph.store.locks import state_folder
-from riskgraph.store.rows import kinds_of
-from riskgraph.store.shelves import shelf
+from riskgraph.store.tables import shelf
+from riskgraph.store.tables.rows import kinds_of
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from riskgraph.store.catalog import (
     timestamp,
 )
 from riskgraph.store.connection import Database
-from riskgraph.store.shelves import shelf
+from riskgraph.store.tables import shelf
 from riskgraph.store.undated import as_changes
 from riskgraph.timeline.book import Book, Load
 

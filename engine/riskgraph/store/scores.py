@@ -11,7 +11,7 @@ from riskgraph.errors import InputError
 from riskgraph.intake.tables import kind_of
 from riskgraph.store.catalog import timestamp
 from riskgraph.store.connection import Database
-from riskgraph.store.encoding import pages, to_array
+from riskgraph.store.tables.encoding import pages, to_array
 
 LOAN_SCORES = ["pd", "decision", "grade", "community", "contagion", "expected_return", "reasons"]
 PARTY_SCORES = ["pd", "grade", "community", "contagion", "stability"]

@@ -8,9 +8,9 @@ import pandas as pd
 
 from riskgraph.intake.tables import ATTRIBUTE, DTYPES, Kind, kind_of
 from riskgraph.keys import within
-from riskgraph.store.rows import among, differs, kinds_of, partners, shaped, stacked
-from riskgraph.store.shelves import shelf
-from riskgraph.timeline.moments import TIME
+from riskgraph.moments import TIME
+from riskgraph.store.tables import shelf
+from riskgraph.store.tables.rows import among, differs, kinds_of, partners, shaped, stacked
 
 UNDATED_ROLES = {"term", "outcome", "exposure", "lgd", "return", "benchmark"}
 VERSION: dict[str, Kind] = {"added": "time", "superseded": "time"}

@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from riskgraph.errors import InputError
 from riskgraph.files import replacing
-from riskgraph.timeline.moments import DAY, TIME
+from riskgraph.moments import DAY, TIME
 
 FIRST_MONTH = np.datetime64("2021-01")
 DEFAULT_DAYS, WRITE_OFF_DAYS = 90, 360

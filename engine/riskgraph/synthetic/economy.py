@@ -9,9 +9,9 @@ from scipy import sparse
 
 from riskgraph.errors import InputError
 from riskgraph.files import replacing
+from riskgraph.moments import TIME
 from riskgraph.synthetic import trade
 from riskgraph.synthetic.failures import BLOWS, NEVER, Fates, Mechanism
-from riskgraph.timeline.moments import TIME
 
 START = np.datetime64("2021-01-01")
 TAX_OFFICE = "TAX-OFFICE"

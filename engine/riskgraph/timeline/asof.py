@@ -9,8 +9,8 @@ import pandas as pd
 from riskgraph.errors import InputError
 from riskgraph.intake.settings import Settings
 from riskgraph.intake.tables import ATTRIBUTE
+from riskgraph.moments import TIME, add_months, end_of
 from riskgraph.timeline.book import Book
-from riskgraph.timeline.moments import TIME, add_months, end_of
 
 DateLike: TypeAlias = str | datetime.date | pd.Timestamp
 

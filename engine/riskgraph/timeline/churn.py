@@ -5,7 +5,7 @@ from dataclasses import replace
 from riskgraph.errors import InputError
 from riskgraph.intake.settings import Settings
 from riskgraph.timeline.book import Book
-from riskgraph.timeline.lives import Lives
+from riskgraph.timeline.loan_status import LoanStatus
 
 
 def churn_as_default(book: Book, settings: Settings) -> tuple[Book, Settings]:
@@ -15,12 +15,12 @@ def churn_as_default(book: Book, settings: Settings) -> tuple[Book, Settings]:
     """
     if settings.parties is None or settings.parties.churned is None:
         raise InputError("Forecasting churn needs the day each party left: set [parties] churned.")
-    lives, loans = Lives(book, settings), book.loans
+    status, loans = LoanStatus(book, settings), book.loans
     left = book.parties.set_index("id")["churned"].reindex(loans["borrower"]).set_axis(loans.index)
-    failed = lives.spells.groupby("loan")["start"].min().reindex(loans["id"]).set_axis(loans.index)
+    failed = status.spells.groupby("loan")["start"].min().reindex(loans["id"]).set_axis(loans.index)
     loans = loans.assign(
         defaulted=left.mask(failed < left),
-        closed=lives.ended.mask(failed.notna() & ~(lives.ended < failed), failed),
+        closed=status.ended.mask(failed.notna() & ~(status.ended < failed), failed),
         outcome=float("nan"),
     )
     roles = dict.fromkeys(["outcome", "benchmark", "return_"])

@@ -5,8 +5,8 @@ import pandas as pd
 
 from riskgraph.intake.settings import Default, Settings
 from riskgraph.keys import within
+from riskgraph.moments import END_OF_TIME, TIME, add_months, end_of, known_at
 from riskgraph.timeline.book import Book
-from riskgraph.timeline.moments import END_OF_TIME, TIME, add_months, end_of, known_at
 from riskgraph.timeline.tapes import ended, reports_of, tapes
 
 

@@ -7,15 +7,15 @@ A row has the columns of the loans table, the borrower's attributes as `party_<c
 import pandas as pd
 
 from riskgraph.intake.tables import ATTRIBUTE, attributes
+from riskgraph.moments import TIME, end_of
 from riskgraph.timeline.asof import values_at
 from riskgraph.timeline.book import Book
-from riskgraph.timeline.lives import Lives
-from riskgraph.timeline.moments import TIME, end_of
+from riskgraph.timeline.loan_status import LoanStatus
 from riskgraph.timeline.schedule import last_snapshot_before
 
 
 def rows_of(
-    lives: Lives,
+    status: LoanStatus,
     loans: pd.DataFrame,
     date: pd.Timestamp | None,
     step_months: int,
@@ -30,12 +30,12 @@ def rows_of(
     loans = loans.reset_index(drop=True)
     moments = pd.Series(end_of(date), index=loans.index, dtype=TIME)
     snapshots = pd.Series(pd.NaT if date is None else date, index=loans.index, dtype=TIME)
-    if lives.dated and not lives.monitoring:
+    if status.dated and not status.monitoring:
         moments = loans["opened"].clip(upper=end_of(date)).fillna(moments).astype(TIME)
         snapshots = last_snapshot_before(moments, step_months)
         fresh = moments >= end_of(monthly_from)
         snapshots = snapshots.mask(fresh, last_snapshot_before(moments, 1))
-    return _describe(lives.book, loans, moments).assign(moment=moments, snapshot=snapshots)
+    return _describe(status.book, loans, moments).assign(moment=moments, snapshot=snapshots)
 
 
 def _describe(book: Book, loans: pd.DataFrame, moments: pd.Series) -> pd.DataFrame:

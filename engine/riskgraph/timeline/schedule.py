@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from riskgraph.timeline.moments import DAY, TIME
+from riskgraph.moments import DAY, TIME
 
 MONITORING_SNAPSHOTS = 6
 APPLICATION_SNAPSHOTS = 16

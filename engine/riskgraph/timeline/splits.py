@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError
-from riskgraph.intake.settings import Model
+from riskgraph.intake.settings import ModelSettings
 from riskgraph.keys import within
-from riskgraph.timeline.lives import UNLABELLED
+from riskgraph.timeline.loan_status import UNLABELLED
 
 TEST_SHARES = (0.25, 0.15, 0.35)
 LEAST_TEST_SHARE = 0.03
@@ -49,7 +49,7 @@ def folds(borrowers: pd.Series | pd.Index, count: int, seed: int) -> np.ndarray:
     return (lottery(borrowers, seed, "fold") * count).astype(int)
 
 
-def split_rows(rows: pd.DataFrame, model: Model, dated: bool) -> Split:
+def split_rows(rows: pd.DataFrame, model: ModelSettings, dated: bool) -> Split:
     """Hold out a test set: a later period if the dates allow, and the nearest thing if not."""
     labelled = (rows["label"] != UNLABELLED).to_numpy()
     _require(rows, labelled, MIN_TO_TRAIN + MIN_TO_TEST, "The book")
@@ -130,7 +130,7 @@ def _either_side(
     return labelled & (rows["known"] <= start).to_numpy() & ~later, later
 
 
-def _by_time(rows: pd.DataFrame, labelled: np.ndarray, model: Model) -> Split | None:
+def _by_time(rows: pd.DataFrame, labelled: np.ndarray, model: ModelSettings) -> Split | None:
     asked = model.test_from is not None
     starts = [_test_from(model)] if asked else _period_starts(rows, labelled)
     # A start that leaves plenty to train on comes before one that leaves just enough.
@@ -146,13 +146,13 @@ def _by_time(rows: pd.DataFrame, labelled: np.ndarray, model: Model) -> Split | 
     return None
 
 
-def _test_from(model: Model) -> pd.Timestamp:
+def _test_from(model: ModelSettings) -> pd.Timestamp:
     # A monitoring row's moment is the midnight that ends its snapshot date.
     days = 1 if model.scoring == "monitoring" else 0
     return pd.Timestamp(model.test_from) + pd.Timedelta(days=days)
 
 
-def _by_opening(rows: pd.DataFrame, labelled: np.ndarray, model: Model) -> Split:
+def _by_opening(rows: pd.DataFrame, labelled: np.ndarray, model: ModelSettings) -> Split:
     monitoring = model.scoring == "monitoring"
     if model.test_from is not None and not monitoring:
         later = (rows["opened"] >= _test_from(model)).to_numpy()
@@ -176,7 +176,7 @@ def _by_borrower(rows: pd.DataFrame, labelled: np.ndarray, seed: int) -> Split:
     return Split(labelled & ~held, labelled & held, ~labelled & ~held, False, method)
 
 
-def _by_column(rows: pd.DataFrame, labelled: np.ndarray, model: Model) -> Split | None:
+def _by_column(rows: pd.DataFrame, labelled: np.ndarray, model: ModelSettings) -> Split | None:
     if model.split is None:
         return None
     part = rows["split"].str.strip().str.lower().map(SPLIT_NAMES)

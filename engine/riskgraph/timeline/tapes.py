@@ -7,9 +7,9 @@ from riskgraph.errors import InputError
 from riskgraph.intake.settings import Default, Settings
 from riskgraph.intake.tables import ATTRIBUTE, kind_of
 from riskgraph.keys import within
+from riskgraph.moments import TIME, known_at
 from riskgraph.timeline.asof import maturity
 from riskgraph.timeline.book import Book
-from riskgraph.timeline.moments import TIME, known_at
 
 # A loan has left the book once the tape has gone on for this long without it.
 OFF_THE_TAPE = np.timedelta64(65, "D")

@@ -12,8 +12,7 @@ from riskgraph.store.locks import STATE
 from riskgraph.synthetic.economy import generate
 from riskgraph.workflows.load import LoadResult, load
 from riskgraph.workflows.score import Scoring, score
-from riskgraph.workflows.train import train
-from riskgraph.workflows.training import Training
+from riskgraph.workflows.train import Training, train
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import pandas as pd
 
 from riskgraph.errors import InputError
 from riskgraph.models.reasons import breakdown
+from riskgraph.pipeline.scorer import Scorer, open_scorer
+from riskgraph.pipeline.view import Target
+from riskgraph.report.output import printed
 from riskgraph.timeline.asof import DateLike
-from riskgraph.workflows.output import printed
-from riskgraph.workflows.scorer import Scorer, open_scorer
-from riskgraph.workflows.view import Target
 
 SHOWN = 12
 
@@ -123,7 +123,7 @@ def explain(
 def _borrowers_rows(scorer: Scorer, loan: str) -> pd.DataFrame:
     """The rows of the loan and of its borrower's other open loans, which may share its pd."""
     view = scorer.view
-    loans, scored = view.book.loans, view.lives.undecided()
+    loans, scored = view.book.loans, view.status.undecided()
     it = loans["id"] == loan
     when = "" if view.date is None else f" on {view.date:%Y-%m-%d}"
     if not it.any():

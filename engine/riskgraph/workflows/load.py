@@ -18,11 +18,11 @@ from riskgraph.store.catalog import (
     timestamp,
 )
 from riskgraph.store.connection import connect
-from riskgraph.store.draft import Draft
+from riskgraph.store.loading.draft import Draft
+from riskgraph.store.loading.planning import Counts, plan_load
+from riskgraph.store.loading.revising import Reviser
+from riskgraph.store.loading.writing import commit, roll_back
 from riskgraph.store.locks import locked
-from riskgraph.store.planning import Counts, plan_load
-from riskgraph.store.revising import Reviser
-from riskgraph.store.writing import commit, roll_back
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import pandas as pd
 
 from riskgraph.errors import InputError
 from riskgraph.files import replacing
+from riskgraph.pipeline.registry import Registry
+from riskgraph.pipeline.saved_model import SavedModel
+from riskgraph.report.output import write_table
 from riskgraph.store.connection import Database, connect
 from riskgraph.store.locks import locked
-from riskgraph.workflows.model import Model
-from riskgraph.workflows.output import write_table
-from riskgraph.workflows.registry import Registry
 
 
 def list_models(folder: Path) -> pd.DataFrame:
@@ -39,7 +39,7 @@ def roll_back(folder: Path, version: str | None = None) -> str:
     return model.version
 
 
-def make_current(db: Database, folder: Path, model: Model, back: bool = False) -> Path:
+def make_current(db: Database, folder: Path, model: SavedModel, back: bool = False) -> Path:
     """Put a saved model's report, scorecard and factor network in place; return the report."""
     registry = Registry(folder)
     prefix = "" if model.target == "default" else f"{model.target}-"
@@ -50,9 +50,9 @@ def make_current(db: Database, folder: Path, model: Model, back: bool = False) -
         points = model.estimator.estimator_.points_table().assign(model=model.version)
         write_table(points, folder / f"{prefix}scorecard.csv")
     if model.target == "default":
-        if model.design.similarity is None:
+        if model.pipeline.similarity is None:
             db.write("factor/clear")
         else:
-            model.design.similarity.publish(db)
+            model.pipeline.similarity.publish(db)
     registry.use(model, back)
     return report

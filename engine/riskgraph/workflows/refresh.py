@@ -11,20 +11,20 @@ from riskgraph.intake.settings import Settings
 from riskgraph.keys import within
 from riskgraph.models.drift import Spread, reading
 from riskgraph.models.grades import Grades
+from riskgraph.pipeline.registry import Registry
+from riskgraph.pipeline.scorer import Scorer, open_scorer
+from riskgraph.pipeline.view import BookView
+from riskgraph.pipeline.watchlist import ScoreDrivers, with_causes, worsened
+from riskgraph.report.output import check_output, printed, write_table
 from riskgraph.store.connection import Database, connect
 from riskgraph.store.locks import locked
 from riskgraph.store.scores import Run, read_scores, runs
 from riskgraph.timeline.asof import DateLike
 from riskgraph.workflows.load import LoadResult, load
-from riskgraph.workflows.output import check_output, printed, write_table
-from riskgraph.workflows.registry import Registry
 from riskgraph.workflows.score import Scoring, publish_scores, score_rows
-from riskgraph.workflows.scorer import Scorer, open_scorer
-from riskgraph.workflows.view import View
-from riskgraph.workflows.watchlist import Grounds, with_causes, worsened
 
 if TYPE_CHECKING:
-    from riskgraph.workflows.challenge import Challenge
+    from riskgraph.pipeline.training.challenge import Challenge
 
 SHOWN = 10
 
@@ -114,8 +114,8 @@ def refresh(
         verdict = _retrain(folder, settings, as_of) if retrain else None
         with open_scorer(folder, as_of) as scorer:
             scoring = replace(score_rows(scorer, scorer.open_rows()), out=out)
-            grounds = scoring.grounds(scorer)
-            previous, moves, watchlist = _compare(scorer, scoring, grounds)
+            drivers = scoring.drivers(scorer)
+            previous, moves, watchlist = _compare(scorer, scoring, drivers)
             drift = _drift(scorer, scoring)
             # Files first: if it is killed now, the rerun still compares with the earlier scores.
             if len(watchlist):
@@ -123,19 +123,19 @@ def refresh(
             write_table(watchlist, files["watchlist"])
             write_table(drift, files["drift"])
             write_table(scoring.scores, out)
-            publish_scores(scorer, scoring, grounds)
+            publish_scores(scorer, scoring, drivers)
     return Refresh(loaded, verdict, scoring, previous, moves, watchlist, drift, files)
 
 
 def _retrain(folder: Path, settings: Settings, as_of: DateLike | None) -> "Challenge | None":
-    from riskgraph.workflows.challenge import challenge
-    from riskgraph.workflows.study import run_study
+    from riskgraph.pipeline.training.challenge import challenge
+    from riskgraph.pipeline.training.study import run_study
     from riskgraph.workflows.train import adopt, keep
 
     registry = Registry(folder)
     current = registry.current() if registry.current_version() else None
     with connect(folder) as db:
-        view = View.open(db, folder, settings, as_of)
+        view = BookView.open(db, folder, settings, as_of)
         if current is not None:
             current.check_date(view.date)
         study = run_study(view, current is None or current.graph, "default")
@@ -148,14 +148,14 @@ def _retrain(folder: Path, settings: Settings, as_of: DateLike | None) -> "Chall
 
 
 def _compare(
-    scorer: Scorer, scoring: Scoring, grounds: Grounds
+    scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers
 ) -> tuple[Run | None, dict[str, int], pd.DataFrame]:
     view, scores = scorer.view, scoring.scores
     previous = _latest_run(view.db, view.date)
     before = scores[:0] if previous is None else read_scores(view.db, previous)
     loans = view.book.loans
     gone = before["loan_id"][~within(before["loan_id"], scores["loan_id"])]
-    spells = view.lives.spells
+    spells = view.status.spells
     bad = within(gone, spells["loan"][spells["cured"].isna()])
     bad |= within(gone, loans["id"][loans["outcome"] == 1])
     moves = {"new": len(scores) - len(before) + len(gone), "defaulted": int(bad.sum())}
@@ -164,8 +164,8 @@ def _compare(
     if previous is not None and previous.model != scorer.model.version:
         then, unknown = None, "the model changed"
     else:
-        then, unknown = Grounds.kept(view.folder, before), "the earlier features are not kept"
-    return previous, moves, with_causes(worse, scorer.model, grounds, then, unknown)
+        then, unknown = ScoreDrivers.kept(view.folder, before), "the earlier features are not kept"
+    return previous, moves, with_causes(worse, scorer.model, drivers, then, unknown)
 
 
 def _latest_run(db: Database, date: pd.Timestamp | None) -> Run | None:

@@ -8,18 +8,18 @@ from typing import Any
 import pandas as pd
 
 from riskgraph.intake.project import read_settings
-from riskgraph.network.history import publish_history
+from riskgraph.network.communities.history import publish_history
+from riskgraph.pipeline.applications import application_rows
+from riskgraph.pipeline.scorer import Scorer, open_scorer
+from riskgraph.pipeline.view import Target
+from riskgraph.pipeline.watchlist import ScoreDrivers
 from riskgraph.progress import log
+from riskgraph.report.output import check_output, write_table
 from riskgraph.store.connection import connect
 from riskgraph.store.locks import locked
 from riskgraph.store.reading import read_catalog
 from riskgraph.store.scores import HISTORY, TIE_SCORES, Run, current_run, publish, read_scores, runs
 from riskgraph.timeline.asof import DateLike
-from riskgraph.workflows.applications import application_rows
-from riskgraph.workflows.output import check_output, write_table
-from riskgraph.workflows.scorer import Scorer, open_scorer
-from riskgraph.workflows.view import Target
-from riskgraph.workflows.watchlist import Grounds
 
 REASONS = ["reason_1", "reason_2", "reason_3", "reason_4"]
 
@@ -35,12 +35,12 @@ class Scoring:
     cutoff: float
     out: Path | None = None
 
-    def grounds(self, scorer: Scorer) -> Grounds:
+    def drivers(self, scorer: Scorer) -> ScoreDrivers:
         """What the scores rest on. A counterparty with several ties has the strongest's name."""
         blame = scorer.blame(self.rows, self.scores["pd"])
         parts = {"pd_part": "sum", "relation": "first", "in_default": "first"}
         by_party = blame.groupby(["loan_id", "counterparty"], as_index=False).agg(parts)
-        return Grounds(self.X.set_axis(self.scores["loan_id"]), by_party)
+        return ScoreDrivers(self.X.set_axis(self.scores["loan_id"]), by_party)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -86,7 +86,7 @@ def score(
         else:
             scoring = score_rows(scorer, scorer.open_rows())
             if target == "default":
-                publish_scores(scorer, scoring, scoring.grounds(scorer))
+                publish_scores(scorer, scoring, scoring.drivers(scorer))
     if out is None:
         return scoring
     write_table(scoring.scores, out)
@@ -117,7 +117,7 @@ def score_rows(scorer: Scorer, rows: pd.DataFrame, share: bool = True) -> Scorin
     return Scoring(rows, scores, X, run, model.estimator.cutoff_)
 
 
-def publish_scores(scorer: Scorer, scoring: Scoring, grounds: Grounds) -> None:
+def publish_scores(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers) -> None:
     """Put the book's scores on the graph and in its history."""
     log.info("Putting the scores on the graph")
     view, scores = scorer.view, scoring.scores
@@ -126,14 +126,14 @@ def publish_scores(scorer: Scorer, scoring: Scoring, grounds: Grounds) -> None:
     worst = scores.sort_values("pd", kind="stable").groupby("borrower_id")[["pd", "grade"]].last()
     parties, ties = worst, pd.DataFrame(columns=["source", "target", "payment", "kind"])
     if scorer.contagion is not None:
-        picture = scorer.picture(view.date)
-        parties, ties = picture.parties.join(worst, how="outer"), picture.ties
+        network_tables = scorer.network_tables(view.date)
+        parties, ties = network_tables.parties.join(worst, how="outer"), network_tables.ties
         # Most ties are one-off payments, which have nothing to show and are dear to write.
         ties = ties[ties[TIE_SCORES].fillna(0).any(axis=1)]
-    grounds.keep(view.folder, scores)
+    drivers.keep(view.folder, scores)
     publish(view.db, scoring.run, loans, parties.rename_axis("party_id").reset_index(), ties)
     if current_run(view.db) != scoring.run:
         return
-    Grounds.forget_all_but(view.folder, scores)
+    ScoreDrivers.forget_all_but(view.folder, scores)
     if scorer.contagion is not None:
         publish_history(view.db, view.network.history(view.date, scorer.contagion.rule))

@@ -10,12 +10,12 @@ import pandas as pd
 
 from riskgraph.errors import InputError, nearest
 from riskgraph.features.history import exposure
-from riskgraph.network.losses import CORRELATION, Shock, StressTest
+from riskgraph.moments import end_of
+from riskgraph.network.contagion.losses import CORRELATION, Shock, StressTest
+from riskgraph.pipeline.scorer import Scorer, open_scorer
 from riskgraph.progress import log
+from riskgraph.report.output import check_output, printed, write_table
 from riskgraph.timeline.asof import DateLike
-from riskgraph.timeline.moments import end_of
-from riskgraph.workflows.output import check_output, printed, write_table
-from riskgraph.workflows.scorer import Scorer, open_scorer
 
 SHOWN = 10
 EDGE = {"source": int, "target": int, "probability": float, "if_failed_now": float}
@@ -153,7 +153,7 @@ def _open_loans(scorer: Scorer) -> tuple[pd.DataFrame, list[str]]:
         raise InputError("No loan is open with its outcome unknown, so there is nothing to stress.")
     loans = scorer.decisions(rows, scorer.probabilities(rows, scorer.features(rows)))
     # An application's row is seen from its opening, but what is at stake is today's.
-    today = view.book.loans[view.lives.undecided()].reset_index(drop=True)
+    today = view.book.loans[view.status.undecided()].reset_index(drop=True)
     lgd = scorer.settings.loans.lgd
     stakes = {
         "exposure": exposure(view.book, today.assign(moment=end_of(view.date)), scorer.settings),

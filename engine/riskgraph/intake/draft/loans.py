@@ -7,7 +7,6 @@ from pathlib import PurePath
 import pandas as pd
 
 from riskgraph.errors import InputError
-from riskgraph.intake.cells import quoted
 from riskgraph.intake.draft.outcomes import find_outcome, is_flag, likeness, sort_outcomes
 from riskgraph.intake.draft.profiles import (
     AMOUNT,
@@ -24,7 +23,8 @@ from riskgraph.intake.draft.profiles import (
 )
 from riskgraph.intake.draft.text import Table
 from riskgraph.intake.loans import read_terms
-from riskgraph.timeline.moments import add_months
+from riskgraph.intake.parsing.cells import quoted
+from riskgraph.moments import add_months
 
 LOAN = f".*(loan|contract|facility|application|agreement){ID}|loan|contract|facility"
 OPENED = ".*(open|originat|issue|approv|disburs|start|grant|funded|booked).*"

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError
-from riskgraph.intake.cells import NO_VALUE, Column, Sheet, folded
-from riskgraph.intake.dates import read_times
 from riskgraph.intake.draft.text import Table
-from riskgraph.intake.formats import Opener
-from riskgraph.intake.kinds import infer_kind
-from riskgraph.intake.numbers import read_numbers
+from riskgraph.intake.parsing.cells import NO_VALUE, Column, Sheet, folded
+from riskgraph.intake.parsing.dates import read_times
+from riskgraph.intake.parsing.formats import Opener
+from riskgraph.intake.parsing.kinds import infer_kind
+from riskgraph.intake.parsing.numbers import read_numbers
 from riskgraph.intake.settings import Source
 from riskgraph.intake.tables import Kind
 

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from riskgraph.network.propagation import brought_down
-from riskgraph.network.spread.pairs import any_of, either
+from riskgraph.network.propagation.pairs import any_of, either
+from riskgraph.network.propagation.solver import brought_down
 
 CALIBRATION_ROUNDS = 8
 EFFORT = 0.05

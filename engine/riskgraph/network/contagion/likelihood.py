@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from riskgraph.network.contagion import messages, terms
-from riskgraph.network.contagion.standing import Case
+from riskgraph.network.contagion.party_state import Case
 from riskgraph.network.contagion.terms import Belief, Edges, Key, Scales, Term
 
 PRIOR_LEVEL: Key = ("own risk", "level of the odds")
@@ -33,9 +33,7 @@ class Likelihood:
     def __init__(
         self, cases: Sequence[Case], scales: Scales, stable_only: bool, from_scores: bool
     ) -> None:
-        drawn = _draw(
-            cases, [Edges.of(case.snapshot, case.standing, stable_only) for case in cases]
-        )
+        drawn = _draw(cases, [Edges.of(case.snapshot, case.state, stable_only) for case in cases])
         edges, labelled, stands_for = zip(*drawn, strict=True)
         first = np.cumsum([0, *(len(case.label) for case in cases)])
         self.source = np.concatenate(
@@ -46,8 +44,8 @@ class Likelihood:
         )
         self.wiring = messages.Wiring.of(self.source, self.target, first[-1])
         self.stands_for = np.concatenate(stands_for)
-        self.failed = np.concatenate([case.standing.failed for case in cases])
-        self.log_odds = np.concatenate([case.standing.log_odds for case in cases])
+        self.failed = np.concatenate([case.state.failed for case in cases])
+        self.log_odds = np.concatenate([case.state.log_odds for case in cases])
         self.seeding = ~self.failed & from_scores
         self.labelled = np.flatnonzero(np.concatenate(labelled))
         self.bad = np.concatenate([case.label for case in cases])[self.labelled] == 1
@@ -115,8 +113,8 @@ class Likelihood:
         starts = self.wiring.starts
         # `reduceat` gives a party without wires the next party's first.
         by_all = np.where(np.diff(starts) > 0, np.multiply.reduceat(spared[-1], starts[:-1]), 1)
-        standing = ((1 - own) * by_all)[self.labelled]
-        return np.log(standing.clip(1e-300, 1 - 1e-12))
+        state = ((1 - own) * by_all)[self.labelled]
+        return np.log(state.clip(1e-300, 1 - 1e-12))
 
     def _misfit(self, log_standing: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log likelihood, and its gradient by each party's log chance of standing."""
@@ -145,8 +143,8 @@ def _design(
     first = 0
     for case, own in zip(cases, edges, strict=True):
         for term in chain(
-            terms.tie_terms(case.snapshot.ties, case.standing, own, scales),
-            terms.timing_terms(case.standing, own, scales),
+            terms.tie_terms(case.snapshot.ties, case.state, own, scales),
+            terms.timing_terms(case.state, own, scales),
         ):
             columns.setdefault(term.key, []).append(
                 term._replace(rows=(term.rows + first).astype(np.int32))
@@ -197,4 +195,4 @@ def _importance(case: Case, edges: Edges) -> np.ndarray:
     ties = case.snapshot.ties
     regularity = ties["regularity"].to_numpy(float)[edges.tie]
     weight = np.nan_to_num(edges.shares(ties)[0] * np.sqrt(regularity) * 20, nan=1)
-    return np.where(case.standing.failed[edges.source], 1, weight.clip(0.1, 1))
+    return np.where(case.state.failed[edges.source], 1, weight.clip(0.1, 1))

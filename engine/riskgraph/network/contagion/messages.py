@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numba import njit
 
-from riskgraph.network.spread.pairs import offsets
+from riskgraph.network.propagation.pairs import offsets
 
 if TYPE_CHECKING:
     from riskgraph.store.connection import Database

@@ -2,39 +2,39 @@
 
 import numpy as np
 
-from riskgraph.network.contagion.standing import Standing
+from riskgraph.network.contagion.party_state import PartyState
 from riskgraph.network.contagion.terms import Edges
 from riskgraph.network.snapshot import Snapshot
-from riskgraph.network.ties import ratio
+from riskgraph.network.ties.measures import ratio
 
 RECENT_MONTHS = 12
 
 
-def risk_around(snapshot: Snapshot, standing: Standing, edges: Edges) -> dict[str, np.ndarray]:
+def risk_around(snapshot: Snapshot, state: PartyState, edges: Edges) -> dict[str, np.ndarray]:
     """Feature columns. A mean is NaN where there is nobody to average."""
-    prior = np.where(standing.failed, 0, standing.prior)
-    recent = standing.failed_months <= RECENT_MONTHS
+    prior = np.where(state.failed, 0, state.prior)
+    recent = state.failed_months <= RECENT_MONTHS
     return (
         _neighbours(
-            edges.where(snapshot.ties["kept"].to_numpy(bool)[edges.tie]), standing, prior, recent
+            edges.where(snapshot.ties["kept"].to_numpy(bool)[edges.tie]), state, prior, recent
         )
-        | _trade(snapshot, edges, standing, prior, recent)
-        | _community(snapshot.parties["community"].to_numpy(np.int64), standing, prior, recent)
+        | _trade(snapshot, edges, state, prior, recent)
+        | _community(snapshot.parties["community"].to_numpy(np.int64), state, prior, recent)
     )
 
 
 def _neighbours(
-    edges: Edges, standing: Standing, prior: np.ndarray, recent: np.ndarray
+    edges: Edges, state: PartyState, prior: np.ndarray, recent: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Over the ties that the edge rule keeps. A neighbour counts once, however many it has."""
     parties = len(prior)
     party, neighbour = np.divmod(np.unique(edges.target * parties + edges.source), max(parties, 1))
     latest = np.full(parties, np.nan)
-    np.fmin.at(latest, party, standing.failed_months[neighbour])
+    np.fmin.at(latest, party, state.failed_months[neighbour])
     return {
         "neighbours' mean pd": ratio(
             np.bincount(party, prior[neighbour], parties),
-            np.bincount(party, ~standing.failed[neighbour], parties),
+            np.bincount(party, ~state.failed[neighbour], parties),
         ),
         "recently defaulted neighbours": np.bincount(party, recent[neighbour], parties),
         "months since a neighbour defaulted": latest,
@@ -42,7 +42,7 @@ def _neighbours(
 
 
 def _trade(
-    snapshot: Snapshot, edges: Edges, standing: Standing, prior: np.ndarray, recent: np.ndarray
+    snapshot: Snapshot, edges: Edges, state: PartyState, prior: np.ndarray, recent: np.ndarray
 ) -> dict[str, np.ndarray]:
     shares = np.nan_to_num(edges.shares(snapshot.ties)[0])
     features: dict[str, np.ndarray] = {}
@@ -52,7 +52,7 @@ def _trade(
     ):
         at_risk, sound, lost = (
             np.bincount(edges.target[side], shares[side] * values[edges.source[side]], len(prior))
-            for values in (prior, ~standing.failed, recent)
+            for values in (prior, ~state.failed, recent)
         )
         features |= {
             f"{role}' mean pd": ratio(at_risk, sound),
@@ -62,14 +62,14 @@ def _trade(
 
 
 def _community(
-    community: np.ndarray, standing: Standing, prior: np.ndarray, recent: np.ndarray
+    community: np.ndarray, state: PartyState, prior: np.ndarray, recent: np.ndarray
 ) -> dict[str, np.ndarray]:
     def of_the_others(values: np.ndarray) -> np.ndarray:
         return np.where(
             community < 0, 0, np.bincount(community + 1, values)[community + 1] - values
         )
 
-    sound = of_the_others(~standing.failed)
+    sound = of_the_others(~state.failed)
     return {
         "community's mean pd": ratio(of_the_others(prior), sound),
         "community's default share": ratio(of_the_others(recent), sound + of_the_others(recent)),

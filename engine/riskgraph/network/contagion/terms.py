@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from riskgraph.network.contagion.standing import Standing
+from riskgraph.network.contagion.party_state import PartyState
 from riskgraph.network.snapshot import Snapshot
 
 Key = tuple[str, str]
@@ -65,16 +65,16 @@ class Edges(NamedTuple):
     forward: np.ndarray
 
     @classmethod
-    def of(cls, snapshot: Snapshot, standing: Standing, stable_only: bool) -> "Edges":
+    def of(cls, snapshot: Snapshot, state: PartyState, stable_only: bool) -> "Edges":
         """Every edge into a party that is not in default."""
         ties = snapshot.ties
-        if len(standing.prior) != len(snapshot.parties):
+        if len(state.prior) != len(snapshot.parties):
             raise ValueError("The standing must have a row for each party of the snapshot.")
         one, other = ties["source"].to_numpy(np.int64), ties["target"].to_numpy(np.int64)
         tie = np.flatnonzero((one != other) & (ties["kept"].to_numpy(bool) | (not stable_only)))
         source, target = np.append(one[tie], other[tie]), np.append(other[tie], one[tie])
         edges = cls(source, target, np.tile(tie, 2), np.repeat([True, False], len(tie)))
-        return edges.where(~standing.failed[target])
+        return edges.where(~state.failed[target])
 
     def where(self, chosen: np.ndarray) -> "Edges":
         return Edges(*(column[chosen] for column in self))
@@ -129,7 +129,7 @@ class Scales(NamedTuple):
 
 
 def tie_terms(
-    ties: pd.DataFrame, standing: Standing, edges: Edges, scales: Scales
+    ties: pd.DataFrame, state: PartyState, edges: Edges, scales: Scales
 ) -> Iterator[Term]:
     """The terms of an edge whose source fails today."""
     paid = ties["payment"].to_numpy(bool)[edges.tie]
@@ -138,18 +138,18 @@ def tie_terms(
     inside = ties["same_community"].to_numpy(float)[edges.tie]
     yield _term(EVERY, "in different communities", every, 1 - inside, Belief(0, 0.5))
     yield from _payment_terms(ties, edges.where(paid), every[paid])
-    stable = _doublings(_stable_trade(ties, standing, edges.where(paid)), 0.8)
+    stable = _doublings(_stable_trade(ties, state, edges.where(paid)), 0.8)
     yield _term(VICTIM, "stable part of its trade, per doubling", every[paid], stable, DILUTED)
     yield from _link_terms(ties, edges.where(~paid), every[~paid], scales)
-    yield from _trait_terms(VICTIM, standing, edges.target, every, scales, 0.3)
+    yield from _trait_terms(VICTIM, state, edges.target, every, scales, 0.3)
 
 
-def timing_terms(standing: Standing, edges: Edges, scales: Scales) -> Iterator[Term]:
+def timing_terms(state: PartyState, edges: Edges, scales: Scales) -> Iterator[Term]:
     """The terms for a failure that is past, and partly spent, or may come too late to count."""
-    months = standing.failed_months[edges.source]
+    months = state.failed_months[edges.source]
     past, pending = np.flatnonzero(~np.isnan(months)), np.flatnonzero(np.isnan(months))
     yield _term(*PENDING, pending, 1, Belief(-1, 0.7, most=0))
-    yield from _trait_terms(UNFAILED, standing, edges.source[pending], pending, scales, 0.6)
+    yield from _trait_terms(UNFAILED, state, edges.source[pending], pending, scales, 0.6)
     yield _term(*FADING, past, months[past], Belief(-0.03, 0.08, most=0))
     for after, belief in LATER_FADING.items():
         yield _term(
@@ -204,10 +204,10 @@ def _payment_terms(ties: pd.DataFrame, edges: Edges, rows: np.ndarray) -> Iterat
     yield _term(PAYMENT, "not kept by the edge rule", rows, 1 - measure("kept"), Belief(-1.2, 0.8))
 
 
-def _stable_trade(ties: pd.DataFrame, standing: Standing, edges: Edges) -> np.ndarray:
+def _stable_trade(ties: pd.DataFrame, state: PartyState, edges: Edges) -> np.ndarray:
     """What other, unstable ties leave of the target's inflow, or outflow for a lost supplier."""
     source, target = ties["source"].to_numpy(np.int64), ties["target"].to_numpy(np.int64)
-    loose = ~ties["kept"].to_numpy(bool) & ~standing.failed[source] & ~standing.failed[target]
+    loose = ~ties["kept"].to_numpy(bool) & ~state.failed[source] & ~state.failed[target]
     others = []
     for end, name in ((target, "inflow_share"), (source, "outflow_share")):
         share = np.nan_to_num(ties[name].to_numpy(float)) * loose
@@ -239,15 +239,15 @@ def _link_terms(
 
 def _trait_terms(
     whose: str,
-    standing: Standing,
+    state: PartyState,
     party: np.ndarray,
     rows: np.ndarray,
     scales: Scales,
     spread: float,
 ) -> Iterator[Term]:
     for name, scale in scales.traits.items():
-        if name in standing.traits:
-            values = scale(standing.traits[name])[party]
+        if name in state.traits:
+            values = scale(state.traits[name])[party]
             yield _term(whose, f"{name}, from middling to highest", rows, values, Belief(0, spread))
 
 

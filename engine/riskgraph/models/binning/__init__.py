@@ -1,0 +1,1 @@
+"""Splitting each feature into bins, which the models use as sub-features."""

@@ -1,0 +1,1 @@
+"""The cutoff between accept and reject, learned with the loans that are still running."""

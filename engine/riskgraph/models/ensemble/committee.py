@@ -1,0 +1,200 @@
+"""A classifier made of calibrated members, whose median is the probability of default."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import expit
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from riskgraph.models.binning.binner import SubFeatureBinner
+from riskgraph.models.ensemble.members import Member
+from riskgraph.models.ensemble.ranks import Ranks
+from riskgraph.models.ensemble.regressions import fit_binner
+from riskgraph.models.ensemble.subsamples import Subsample, draw
+from riskgraph.models.estimator import DefaultClassifier, as_labels, check_optional, two_classes
+from riskgraph.models.logistic import base_rate, shift_to_rate
+from riskgraph.models.raw_values import as_frame, as_plain
+from riskgraph.models.rows import CrossFit, Rows
+from riskgraph.models.thresholds import best_cutoff, cutoff_curve
+from riskgraph.threads import one_blas_thread, side_by_side
+
+FEWEST_OF_A_CLASS = 15
+ROWS_AT_ONCE = 20_000
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A calibrated member, and its line in the table of members."""
+
+    member: Member
+    record: dict[str, Any]
+
+
+class Committee(DefaultClassifier):
+    """What `VotingEnsemble` and `Scorecard` share. They differ in how members are fitted."""
+
+    binner: SubFeatureBinner | None
+    default_rate: float | None
+    cost_ratio: float | None
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from a raw table. y is 1 for a default; `groups` gives each row's borrower."""
+        frame = as_frame(X)
+        labels = as_labels(y, len(frame))
+        self._learn_layout(frame, isinstance(X, pd.DataFrame), two_classes(labels))
+        rows = Rows.of(frame, labels == self.classes_[1], sample_weight, groups)
+        self._fit_rows(rows)
+        weightless = np.isnan(self.held_out_)
+        self.held_out_[weightless] = self._probability(frame[weightless])
+        return self
+
+    def member_probabilities(self, X: Any) -> np.ndarray:
+        """Each member's pd, rows by members. A member votes to reject from `cutoff_` up."""
+        return expit(_in_pieces(self._member_log_odds, self._matched(X)))
+
+    def members_table(self) -> pd.DataFrame:
+        """Each member's kind, its AUC on rows it did not see, and the rows it learned from."""
+        check_is_fitted(self)
+        return pd.DataFrame(self._records)
+
+    def contributions(self, X: Any) -> pd.DataFrame:
+        """What each feature adds to a row's log-odds, in the member that gave the row's pd.
+
+        With `base_log_odds`, a row adds up to the log-odds of its pd.
+        """
+        frame = self._matched(X)
+        values = _in_pieces(self._contributions, frame)
+        return pd.DataFrame(values, index=frame.index, columns=frame.columns, copy=False)
+
+    def base_log_odds(self, X: Any) -> np.ndarray:
+        """The log-odds of an average loan, in the member that gave each row's pd."""
+        deciding = _median_position(_in_pieces(self._member_log_odds, self._matched(X)))
+        return np.array([member.base(self._ranks) for member in self._members])[deciding]
+
+    def to_state(self) -> dict[str, Any]:
+        """All that is fitted, except `held_out_`, which describes the training rows."""
+        settings = self.get_params(deep=False)
+        del settings["binner"]
+        return {
+            "layout": self._layout(),
+            "settings": as_plain(settings),
+            "binner": self.binner_.to_state(),
+            "ranks": self._ranks.to_state(),
+            "members": [member.to_state() for member in self._members],
+            "records": self._records,
+            "cutoff": self.cutoff_,
+            "curve": self.curve_.to_dict("list"),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        binner = SubFeatureBinner.from_state(state["binner"])
+        model = cls(binner=clone(binner), **state["settings"])
+        model._restore_layout(state["layout"])
+        model.binner_, model._ranks = binner, Ranks.from_state(state["ranks"])
+        model._members = list(map(Member.from_state, state["members"]))
+        model._records = state["records"]
+        model.cutoff_, model.curve_ = state["cutoff"], pd.DataFrame(state["curve"])
+        return model
+
+    def _fold_count(self) -> int:
+        raise NotImplementedError
+
+    def _judge(self, subsamples: Sequence[Subsample]) -> list[Judged]:
+        """A calibrated member for each subsample."""
+        raise NotImplementedError
+
+    def _seat(self, judged: list[Judged], rows: Rows) -> list[Judged]:
+        """The members that score, given those that were judged and all rows to learn from."""
+        return judged
+
+    def _fit_rows(self, rows: Rows, guesses: Sequence[Rows] = ()) -> CrossFit:
+        """Fit on real outcomes and, fold by fold, on guessed ones, which are never held out."""
+        check_optional("default_rate", self.default_rate, 1, "a share, such as 0.03 for 3%")
+        check_optional("cost_ratio", self.cost_ratio, np.inf, "a positive number")
+        seed = self._seed()
+        fold = rows.folds(self._fold_count(), seed)
+        _warn_if_few(rows)
+        with one_blas_thread():
+            subsamples = self._draw(rows, fold, guesses, seed)
+            judged = self._judge(subsamples)
+            seated = self._seat(judged, rows.plus(guesses[0]) if guesses else rows)
+        held = [s.held_log_odds(j.member) for s, j in zip(subsamples, judged, strict=True)]
+        log_odds = np.empty(len(rows))
+        log_odds[np.argsort(fold, kind="stable")] = np.concatenate(held)
+        probability = self._finish(seated, log_odds, rows)
+        return CrossFit(probability, fold, [partial(self._one_member, j.member) for j in judged])
+
+    def _draw(
+        self, rows: Rows, fold: np.ndarray, guesses: Sequence[Rows], seed: int
+    ) -> list[Subsample]:
+        self.binner_ = binner = fit_binner(rows, self.binner or SubFeatureBinner())
+        self._ranks, matrix = Ranks.fit(rows.frame, binner._bins, binner.fixed_bins or ())
+        subsamples = [draw(rows, matrix, fold == k, seed + k) for k in range(self._fold_count())]
+        for k, guessed in enumerate(guesses):
+            subsamples[k] = subsamples[k].plus(guessed, self._ranks.matrix(guessed.frame))
+        return subsamples
+
+    def _finish(self, seated: list[Judged], log_odds: np.ndarray, rows: Rows) -> np.ndarray:
+        """Set the level of pd and the cutoff from held-out log-odds, and return them as pds."""
+        rate = self.default_rate or base_rate(rows.defaulted, rows.weight)
+        shift = shift_to_rate(log_odds, rows.weight, rate)
+        self._members = [replace(j.member, intercept=j.member.intercept + shift) for j in seated]
+        self._records = [{"member": k + 1, **j.record} for k, j in enumerate(seated)]
+        probability = expit(log_odds + shift)
+        self.held_out_ = rows.spread(probability)
+        self.curve_ = cutoff_curve(probability, rows.defaulted, rows.weight)
+        self.cutoff_ = best_cutoff(self.curve_, self.cost_ratio, rate)
+        return probability
+
+    def _probability(self, frame: pd.DataFrame) -> np.ndarray:
+        return np.median(expit(_in_pieces(self._member_log_odds, frame)), axis=1)
+
+    def _one_member(self, member: Member, frame: pd.DataFrame) -> np.ndarray:
+        return expit(member.log_odds(frame, self._ranks.matrix(frame)))
+
+    def _member_log_odds(self, frame: pd.DataFrame) -> np.ndarray:
+        return self._log_odds_given(frame, self._ranks.matrix(frame))
+
+    def _log_odds_given(self, frame: pd.DataFrame, matrix: np.ndarray) -> np.ndarray:
+        return np.column_stack([member.log_odds(frame, matrix) for member in self._members])
+
+    def _contributions(self, frame: pd.DataFrame) -> np.ndarray:
+        matrix, values = self._ranks.matrix(frame), np.empty(frame.shape)
+        deciding = _median_position(self._log_odds_given(frame, matrix))
+        for k in np.unique(deciding):
+            its = deciding == k
+            values[its] = self._members[k].contributions(frame[its], matrix[its], self._ranks)
+        return values
+
+
+def _in_pieces(work: Callable[[pd.DataFrame], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
+    starts = range(0, max(len(frame), 1), ROWS_AT_ONCE)
+    return np.vstack(side_by_side(work, [frame.iloc[at : at + ROWS_AT_ONCE] for at in starts]))
+
+
+def _median_position(log_odds: np.ndarray) -> np.ndarray:
+    return np.argsort(log_odds, axis=1, kind="stable")[:, log_odds.shape[1] // 2]
+
+
+def _warn_if_few(rows: Rows) -> None:
+    defaults = int(rows.defaulted.sum())
+    if min(defaults, len(rows) - defaults) < FEWEST_OF_A_CLASS:
+        warnings.warn(
+            f"{len(rows)} loans with {defaults} defaults are too few for a model to be trusted; it "
+            f"needs about 150 loans, with at least {FEWEST_OF_A_CLASS} in each class.",
+            stacklevel=4,
+        )

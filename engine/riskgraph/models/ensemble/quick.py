@@ -1,0 +1,80 @@
+"""One cheap fit that ranks loans much as the ensemble does."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from riskgraph.models.ensemble.boosting import GREEDY, Booster
+from riskgraph.models.ensemble.members import Member
+from riskgraph.models.ensemble.ranks import Ranks
+from riskgraph.models.ensemble.regressions import rank_logistic
+from riskgraph.models.ensemble.subsamples import draw
+from riskgraph.models.estimator import DefaultClassifier, as_labels, two_classes
+from riskgraph.models.raw_values import as_frame
+from riskgraph.models.rows import Rows
+from riskgraph.threads import one_blas_thread
+
+RIDGE = 50.0
+ROUNDS = 100
+# No rows are held out to stop on. A split's gain is about a chi-squared statistic, so a floor on
+# it lets the trees die away once only noise is left.
+SETTINGS = GREEDY | {
+    "learning_rate": 0.12,
+    "num_leaves": 24,
+    "lambda_l2": 3,
+    "bagging_freq": 0,
+    "min_gain_to_split": 3.5,
+}
+
+
+class QuickModel(DefaultClassifier):
+    """Boosted trees on top of a logistic regression on ranks, with nothing tuned or held out.
+
+    It serves where many fits are needed, as in comparing groups of features. Without `trees` it
+    ranks as a scorecard does. Its probabilities are roughly calibrated, and `cutoff_` is 0.5.
+    """
+
+    cutoff_ = 0.5
+
+    def __init__(self, random_state: int | None = 0, trees: bool = True):
+        self.trees = trees
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from a raw table. y is 1 for a default."""
+        frame = as_frame(X)
+        labels = as_labels(y, len(frame))
+        self._learn_layout(frame, isinstance(X, pd.DataFrame), two_classes(labels))
+        rows = Rows.of(frame, labels == self.classes_[1], sample_weight)
+        self._ranks, matrix = Ranks.fit(rows.frame)
+        sample = draw(rows, matrix, np.zeros(len(rows), dtype=bool), self._seed())
+        with one_blas_thread():
+            self._member = rank_logistic(sample.seen, sample.seen_matrix, RIDGE)
+        if self.trees:
+            settings = SETTINGS | {"seed": sample.seed}
+            booster = Booster(sample.seen, sample.seen_matrix, self._member, settings)
+            booster.grow(ROUNDS)
+            self._member = booster.member(booster.size)
+        return self
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "layout": self._layout(),
+            "settings": self.get_params(),
+            "ranks": self._ranks.to_state(),
+            "member": self._member.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        model = cls(**state["settings"])
+        model._restore_layout(state["layout"])
+        model._ranks = Ranks.from_state(state["ranks"])
+        model._member = Member.from_state(state["member"])
+        return model
+
+    def _probability(self, frame: pd.DataFrame) -> np.ndarray:
+        return expit(self._member.log_odds(frame, self._ranks.matrix(frame)))

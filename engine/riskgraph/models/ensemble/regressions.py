@@ -1,0 +1,86 @@
+"""The two logistic kinds of member: one on selected sub-features, and one on ranks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.base import clone
+
+from riskgraph.models.binning.binner import SubFeatureBinner
+from riskgraph.models.binning.bins import Bins, Groups
+from riskgraph.models.ensemble.members import Member
+from riskgraph.models.ensemble.subsamples import Subsample, pooled_loss
+from riskgraph.models.logistic import fit_logistic
+from riskgraph.models.rows import Rows
+from riskgraph.threads import side_by_side
+
+RIDGES = (1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0)
+NEGLIGIBLE_LOSS = 0.5
+WOE_RIDGE = 5.0
+# The chi-squared that a bin earns by chance: 1 for its own rate, and the rest for being chosen.
+CHANCE_PER_INTERVAL = 3.0
+CHANCE_PER_GROUP = 2.0
+
+
+def fit_binner(rows: Rows, template: SubFeatureBinner) -> SubFeatureBinner:
+    return clone(template).fit(rows.frame, rows.defaulted, rows.weight * rows.unit)
+
+
+def sub_feature_logistic(rows: Rows, binner: SubFeatureBinner) -> Member:
+    """A regression on weights of evidence, in which no feature counts against its own evidence.
+
+    Bins that were chosen on these rows fit them even where they are noise: the slope of the
+    log-likelihood is then about a chi-squared statistic. Charging each feature that much shrinks
+    its slope as James and Stein would, and drops it if it has no more to offer than chance.
+    """
+    slopes, intercept = fit_logistic(
+        -binner.transform(rows.frame),
+        rows.defaulted,
+        rows.weight,
+        ridge=WOE_RIDGE,
+        lasso=np.array(list(map(_chance, binner._bins.values(), binner.woe_.values()))),
+        at_least=0,
+    )
+    return Member(intercept, binner, woe_slopes=slopes)
+
+
+def _chance(bins: Bins, woe: np.ndarray) -> float:
+    free = max(int(np.count_nonzero(woe)) - 1, 0)
+    if isinstance(bins, Groups):
+        return max(CHANCE_PER_GROUP * free, sum(map(len, bins.groups)) - 1)
+    return CHANCE_PER_INTERVAL * free
+
+
+def sub_feature_logistics(
+    subsamples: Sequence[Subsample], binner: SubFeatureBinner
+) -> list[Member]:
+    """One for each subsample, on bins of its own, which have not seen its held-out rows.
+
+    `binner`, fitted on all rows, says which columns are categories: a subsample may lack the few
+    words that show it.
+    """
+    categories = [name for name, bins in binner._bins.items() if isinstance(bins, Groups)]
+    template = clone(binner).set_params(categorical=categories)
+    return side_by_side(
+        lambda s: sub_feature_logistic(s.seen, fit_binner(s.real, template)), subsamples
+    )
+
+
+def rank_logistic(rows: Rows, matrix: np.ndarray, ridge: float) -> Member:
+    slopes, intercept = fit_logistic(matrix, rows.defaulted, rows.weight, ridge=ridge)
+    return Member(intercept, rank_slopes=slopes)
+
+
+def rank_logistics(subsamples: Sequence[Subsample]) -> list[Member]:
+    """One for each subsample, with the penalty eased for as long as held-out rows gain by it."""
+
+    def fit_all(ridge: float) -> list[Member]:
+        return side_by_side(lambda s: rank_logistic(s.seen, s.seen_matrix, ridge), subsamples)
+
+    best: list[Member] = []
+    least = np.inf
+    for members in map(fit_all, RIDGES):
+        loss = pooled_loss(subsamples, list(map(Subsample.held_log_odds, subsamples, members)))
+        if loss > least - NEGLIGIBLE_LOSS:
+            break
+        best, least = members, loss
+    return best

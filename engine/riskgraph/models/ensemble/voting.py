@@ -1,0 +1,140 @@
+"""The voting ensemble: the best of several kinds of model on each subsample, and their median."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+
+from riskgraph.errors import InputError
+from riskgraph.models.auc import auc, standard_errors_ahead
+from riskgraph.models.binning.binner import SubFeatureBinner
+from riskgraph.models.binning.bins import Groups
+from riskgraph.models.ensemble.boosting import GREEDY, RANDOMISED, average_member, boosted_members
+from riskgraph.models.ensemble.committee import Committee, Judged
+from riskgraph.models.ensemble.members import Member
+from riskgraph.models.ensemble.regressions import rank_logistics, sub_feature_logistics
+from riskgraph.models.ensemble.subsamples import Subsample, pooled_calibration
+from riskgraph.threads import side_by_side
+
+# A lead in AUC of fewer standard errors than this is a tie, and a tie goes to the blend.
+CLEAR_LEAD = 2.0
+MANY_CATEGORIES = 12
+
+
+class VotingEnsemble(Committee):
+    """Members fitted on subsamples of a raw table, which vote on each loan.
+
+    Each member holds out one fold of borrowers, and learns from every other default and a sample
+    of goods. Four kinds of model and their blend compete for its seat, by AUC on the held-out fold.
+    The pd is the median of the calibrated members, so it reaches `cutoff_` exactly when most of
+    them vote to reject.
+
+    Parameters
+    ----------
+    n_members : an odd number, at least 3.
+    binner : an unfitted `SubFeatureBinner`, with any special codes and fixed bins.
+    default_rate : the mean pd to aim at on the training loans, in place of their own rate.
+    cost_ratio : the cost of accepting a default over that of rejecting a good loan. If given, the
+        cutoff is that of least cost, and otherwise that of highest G-mean.
+
+    Attributes
+    ----------
+    cutoff_, curve_ : the pd from which a loan is rejected, and the cutoffs it was chosen from.
+    held_out_ : each training row's pd from the member that did not see its borrower.
+    binner_ : the binner, fitted on all rows, whose tables and labels describe the features.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"leverage": np.linspace(0, 4, 400), "sector": ["farm", "shop"] * 200})
+    >>> y = np.random.default_rng(0).logistic(size=400) < 2 * X["leverage"] - 6
+    >>> model = VotingEnsemble().fit(X, y)
+    >>> model.predict(pd.DataFrame({"leverage": [0.5, 3.9], "sector": ["shop", "mine"]})).tolist()
+    [False, True]
+    """
+
+    def __init__(
+        self,
+        n_members: int = 5,
+        binner: SubFeatureBinner | None = None,
+        default_rate: float | None = None,
+        cost_ratio: float | None = None,
+        random_state: int | None = 0,
+    ):
+        self.n_members = n_members
+        self.binner = binner
+        self.default_rate = default_rate
+        self.cost_ratio = cost_ratio
+        self.random_state = random_state
+
+    def _fold_count(self) -> int:
+        count = self.n_members
+        if not isinstance(count, Integral) or count < 3 or count % 2 == 0:
+            raise InputError(f"n_members is {count!r}; it must be an odd number, at least 3.")
+        return count
+
+    def _judge(self, subsamples: Sequence[Subsample]) -> list[Judged]:
+        kinds = _fit_kinds(subsamples, self.binner_)
+        rivals = [dict(zip(kinds, row, strict=True)) for row in zip(*kinds.values(), strict=True)]
+        scores = side_by_side(
+            lambda k: np.column_stack(list(map(subsamples[k].held_log_odds, rivals[k].values()))),
+            range(len(subsamples)),
+        )
+        return [_choose(k, rivals[k], subsamples, scores) for k in range(len(subsamples))]
+
+
+def _fit_kinds(
+    subsamples: Sequence[Subsample], binner: SubFeatureBinner
+) -> dict[str, list[Member]]:
+    """By kind, a model for each subsample."""
+    on_bins = sub_feature_logistics(subsamples, binner)
+    on_ranks = rank_logistics(subsamples)
+    averages = [average_member(subsample.seen) for subsample in subsamples]
+    return {
+        "scorecard": on_bins,
+        "logistic": on_ranks,
+        "boosted": boosted_members(subsamples, list(map(_with_groups, on_ranks, on_bins)), GREEDY),
+        "randomised": boosted_members(
+            subsamples, list(map(_with_groups, averages, on_bins)), RANDOMISED
+        ),
+    }
+
+
+def _with_groups(start: Member, scorecard: Member) -> Member:
+    """`start`, whose trees will also see the scorecard's groups of many categories.
+
+    With a flag for each postcode, trees would have to learn the same thing once for each.
+    """
+    assert scorecard.binner is not None
+    grouped = tuple(
+        position
+        for position, bins in enumerate(scorecard.binner._bins.values())
+        if isinstance(bins, Groups)
+        and sum(map(len, bins.groups)) >= MANY_CATEGORIES
+        and scorecard.woe_slopes[position] > 0
+    )
+    return replace(start, binner=scorecard.binner, grouped=grouped)
+
+
+def _choose(
+    k: int, rivals: dict[str, Member], subsamples: Sequence[Subsample], scores: list[np.ndarray]
+) -> Judged:
+    """The best of subsample k's models and their blend, calibrated on the other held-out folds.
+
+    `scores` has, for each subsample, its models' log-odds on its held-out rows.
+    """
+    held, others = subsamples[k].held, [*subsamples[:k], *subsamples[k + 1 :]]
+    other_scores = scores[:k] + scores[k + 1 :]
+    kind, members = "blend", list(rivals.values())
+    weights, intercept = pooled_calibration(others, other_scores)
+    blended = scores[k] @ weights
+    aucs = {name: auc(score, held) for name, score in zip(rivals, scores[k].T, strict=True)}
+    best = int(np.argmax(list(aucs.values())))
+    if standard_errors_ahead(scores[k][:, best], blended, held) >= CLEAR_LEAD:
+        kind, members = list(rivals)[best], [members[best]]
+        weights, intercept = pooled_calibration(others, [s[:, [best]] for s in other_scores])
+    aucs["blend"] = auc(blended, held)
+    record = {"kind": kind, "auc": aucs[kind], "rows": len(subsamples[k].seen)}
+    record |= {f"auc_{name}": value for name, value in aucs.items()}
+    return Judged(Member.blend(members, weights, intercept), record)

@@ -1,0 +1,1 @@
+"""Which columns a model may use: ids, leaks, and groups that fail validation."""

@@ -1,0 +1,157 @@
+"""Leaks that show only beside other columns, as the total repaid does beside the amount lent.
+
+A high AUC proves nothing: honest models reach 0.96. But honest evidence roughly adds up, whereas a
+leak and its partner, each weak alone, together all but settle the outcome.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from riskgraph.models.screening.signs import giveaway
+from riskgraph.models.screening.trial import Fit, Trial, auc
+
+PLAUSIBLE_AUC = 0.8  # needs no second look
+SUSPICIOUS_AUC = 0.94  # needs explaining by the strength of the parts
+IMPOSSIBLE_AUC = 0.99  # nothing explains it
+SYNERGY = 3.0
+CORE_COLUMNS = 5
+MOST_PAIRS = 300
+LATE_NAME = re.compile(r"paid|pymnt|recei|recover|collect|outstanding|last|final|current", re.I)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A column that, with its partners, reaches an implausible AUC."""
+
+    column: str
+    partners: list[str]
+    auc: float
+    without: float
+
+    @property
+    def reason(self) -> str:
+        partners = ", ".join(self.partners) or "the other columns"
+        return (
+            f"with {partners} it takes the AUC from {self.without:.2f} to {self.auc:.2f}, which is "
+            "implausibly good: it seems to have been recorded after the loan opened"
+        )
+
+
+@dataclass
+class Inquiry:
+    """Sets columns aside, one at a time, until what the rest achieve is plausible."""
+
+    trial: Trial
+    columns: list[str]
+    suspects: set[str]
+    unlabelled: pd.DataFrame
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self._telling_pairs()
+        while finding := self._in_model():
+            self.columns.remove(finding.column)
+            yield finding
+
+    def _telling_pairs(self) -> Iterator[Finding]:
+        """Ratios and differences, which trees cannot learn from a few hundred rows."""
+        aucs = {pair: self._pair_auc(*pair) for pair in self._related_pairs()}
+        scored = [(value, pair) for pair, value in aucs.items() if value is not None]
+        for together, pair in sorted(scored, reverse=True):
+            if not set(pair) <= set(self.columns):
+                continue
+            partner, culprit = sorted(pair, key=self._suspicion)
+            if _implausible(together, self.trial.alone(culprit), self.trial.alone(partner)):
+                self.columns.remove(culprit)
+                yield Finding(culprit, [partner], together, self.trial.alone(partner))
+
+    def _related_pairs(self) -> list[tuple[str, str]]:
+        """Amounts that move together among good loans: only then can their ratio tell much more."""
+        goods = self.trial.X.loc[~self.trial.defaulted, self.columns].select_dtypes(float)
+        ranks = goods.loc[:, goods.nunique() > 2].rank(pct=True).fillna(0.5)
+        related = ranks.corr().to_numpy()
+        first, second = np.nonzero(np.triu(related > 0.5, k=1))
+        closest = np.argsort(-related[first, second], kind="stable")
+        pairs = zip(ranks.columns[first[closest]], ranks.columns[second[closest]], strict=True)
+        return [pair for pair in pairs if self.suspects.intersection(pair)][:MOST_PAIRS]
+
+    def _pair_auc(self, first: str, second: str) -> float | None:
+        """The AUC of their ratio or difference, if either gives the outcome away."""
+        a, b, telling = self.trial.X[first], self.trial.X[second], []
+        for mix in (a / b, a - b):
+            value = auc(mix.to_numpy(), self.trial.defaulted)
+            if max(value, 1 - value) > PLAUSIBLE_AUC:
+                risk = mix.rank(ascending=value > 0.5).fillna(0).to_numpy()
+                if giveaway(self.trial, risk):
+                    telling.append(max(value, 1 - value))
+        return max(telling, default=None)
+
+    def _in_model(self) -> Finding | None:
+        """The column to blame if trees on all the columns are implausibly good."""
+        if self.suspects.isdisjoint(self.columns):
+            return None
+        whole = self.trial.together(self.columns)
+        if not self._suspicious(whole):
+            return None
+        dated = self.trial.together([name for name in self.columns if name not in self.suspects])
+        if _nearly_as_good(dated.auc, whole.auc):
+            return None
+        if finding := self._in_core(whole.ranking[:CORE_COLUMNS]):
+            return finding
+        if whole.auc < IMPOSSIBLE_AUC:
+            return None
+        leading = [name for name in whole.ranking if name in self.suspects][:CORE_COLUMNS]
+        return Finding(max(leading, key=self._suspicion), [], whole.auc, dated.auc)
+
+    def _in_core(self, core: list[str]) -> Finding | None:
+        """Shed the columns that the result does not need, then blame one of those left.
+
+        Otherwise two leaks would cover for each other, and their honest partner take the blame.
+        """
+        best = self.trial.together(core)
+        if not self._suspicious(best):
+            return None
+        for name in core[::-1]:
+            rest = [other for other in core if other != name]
+            if _nearly_as_good(self.trial.together(rest).auc, best.auc):
+                core = rest
+        *partners, culprit = sorted(core, key=self._suspicion)
+        together, without = self.trial.together(core).auc, self.trial.together(partners).auc
+        if _implausible(together, self.trial.alone(culprit), without):
+            return Finding(culprit, partners, together, without)
+        return None
+
+    def _suspicious(self, fit: Fit) -> bool:
+        """Whether it is over the bar by about a standard error, or gives the outcome away."""
+        fewest = min(self.trial.defaulted.sum(), (~self.trial.defaulted).sum())
+        error = np.sqrt(fit.auc * (1 - fit.auc) / (2 * fewest))
+        return fit.auc - error >= SUSPICIOUS_AUC or giveaway(self.trial, fit.risk) is not None
+
+    def _suspicion(self, name: str) -> float:
+        """How much a column looks like the one that moved with the outcome.
+
+        Its own AUC counts most. Close calls go to the column that differs for running loans, that
+        is less often a round figure, and that is named like a later record.
+        """
+        column, drift = self.trial.X[name], 0.0
+        if column.dtype == float and len(running := self.unlabelled.get(name, ())):
+            is_running = np.arange(len(column) + len(running)) >= len(column)
+            drift = abs(auc(np.concatenate([column, running]), is_running) - 0.5)
+        hints = column.nunique() / len(column) + bool(LATE_NAME.search(name))
+        return self.trial.alone(name) + min(drift, 0.1) + 0.05 * hints
+
+
+def _nearly_as_good(value: float, best: float) -> bool:
+    return 1 - value <= 1.5 * (1 - best) + 0.005
+
+
+def _implausible(together: float, alone: float, without: float) -> bool:
+    """The squared normal quantile of the AUC adds over independent evidence."""
+    if _nearly_as_good(without, together):
+        return False
+    whole, *parts = ndtri([together, alone, without]) ** 2
+    return together >= IMPOSSIBLE_AUC or whole >= SYNERGY * sum(parts)

@@ -1,0 +1,1 @@
+"""Communities: Leiden in GDS, their stability, and their history."""

@@ -1,0 +1,58 @@
+"""What the cascade is told about parties, and what it learns from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.network.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class PartyState:
+    """How each party of a snapshot stands, in the order of `snapshot.parties`.
+
+    Attributes:
+        prior: Its pd over the horizon from its own features; a base rate if it has no loan.
+        failed_months: Months since its present default began; NaN if it is not in default.
+        traits: Numeric attributes, such as company age, on any scale; NaN where unknown.
+    """
+
+    prior: np.ndarray
+    failed_months: np.ndarray
+    traits: pd.DataFrame
+
+    def __post_init__(self) -> None:
+        if not len(self.prior) == len(self.failed_months) == len(self.traits):
+            raise ValueError("prior, failed_months and traits must have a row for each party.")
+        prior = self.prior[~self.failed]
+        if not np.all((prior >= 0) & (prior <= 1)) or np.any(self.failed_months < 0):
+            raise ValueError("Priors must be from 0 to 1, and no default can lie in the future.")
+
+    @property
+    def failed(self) -> np.ndarray:
+        return ~np.isnan(self.failed_months)
+
+    @property
+    def log_odds(self) -> np.ndarray:
+        """Of the prior; 0 for defaulters, whose prior is never used."""
+        prior = np.where(self.failed, 0.5, self.prior).clip(1e-9, 1 - 1e-9)
+        return np.log(prior / (1 - prior))
+
+
+@dataclass(frozen=True)
+class Case:
+    """A past snapshot and what followed.
+
+    Attributes:
+        label: 1 for a party that defaulted within the horizon, 0 for one that did not, else -1.
+    """
+
+    snapshot: Snapshot
+    state: PartyState
+    label: np.ndarray
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """A party that was already in default has nothing left to predict."""
+        return (self.label >= 0) & ~self.state.failed

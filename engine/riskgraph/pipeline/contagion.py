@@ -1,0 +1,271 @@
+"""The network's features for rows: from a snapshot, from priors, and from the cascade."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.features.history import delinquency
+from riskgraph.keys import within
+from riskgraph.moments import DAY, DAYS_PER_MONTH, end_of
+from riskgraph.network import cascade as cascades
+from riskgraph.network.cascade import Cascade, Case, PartyState
+from riskgraph.network.party_features import group_of
+from riskgraph.network.propagation.pairs import either
+from riskgraph.network.snapshot import Snapshot
+from riskgraph.network.ties.edge_rule import EdgeRule
+from riskgraph.pipeline.priors import FOLDS, Priors
+from riskgraph.pipeline.view import BookView, Date
+from riskgraph.store.connection import Database
+from riskgraph.threads import QUERIES_AT_ONCE, side_by_side
+from riskgraph.timeline.loan_status import UNLABELLED
+
+AGE = re.compile(r"(^|[^a-z])age([^a-z]|$)|^years since", re.IGNORECASE)
+BORROWER, CASCADE_PD = "borrower", "cascade pd"
+NOBODY = pd.Series(index=pd.Index([], dtype="str"), dtype="datetime64[s]")
+
+
+@dataclass(frozen=True)
+class CascadeInputs:
+    """Who stood how in the network on a date: all that the cascade needs but its weights.
+
+    Attributes:
+        ages: The features that give a borrower's age, which edge probabilities may depend on.
+        outcomes: In a book without dates, the outcomes that may be seen, by borrower.
+    """
+
+    view: BookView
+    rule: EdgeRule
+    priors: Priors
+    ages: list[str]
+    outcomes: pd.Series
+
+    def at(self, date: Date, blind_to: int | None = None) -> tuple[Snapshot, PartyState]:
+        """The snapshot and the parties' standing, using no outcome of the fold `blind_to`."""
+        view = self.view
+        snapshot, months = _with_defaults(view, self.rule, date)
+        parties = snapshot.parties.index
+        rows, own = view.open_loans(date)
+        values = own.values.reindex(columns=self.priors.columns)
+        prior = self.priors.by_borrower(rows["borrower"], values, blind_to).reindex(parties)
+        traits = values[self.ages].groupby(rows["borrower"]).max().reindex(parties)
+        traits["is a borrower"], traits["prior"] = prior.notna().astype(float), prior
+        if view.settings.default is not None and view.visibility.outcomes:
+            traits["delinquency"] = delinquency(view.book, parties, end_of(date), view.settings)
+        if not view.status.dated:
+            months = self._known_failures(parties, blind_to)
+        return snapshot, PartyState(
+            prior.fillna(self.priors.rate(blind_to)).to_numpy(), months, traits
+        )
+
+    def _known_failures(self, parties: pd.Index, blind_to: int | None) -> np.ndarray:
+        failed = (self.outcomes.reindex(parties) == 1).to_numpy()
+        return np.where(failed & (self.priors.folds(parties) != blind_to), 0.0, np.nan)
+
+
+@dataclass(frozen=True)
+class Contagion:
+    """All that is learned about the network.
+
+    Attributes:
+        blind: In a book without dates, a cascade for each fold of borrowers that saw none of the
+            fold's outcomes. A borrower with an outcome gets its features from that one.
+    """
+
+    rule: EdgeRule
+    priors: Priors
+    ages: list[str]
+    cascade: Cascade
+    blind: list[Cascade]
+
+    @classmethod
+    def fit(
+        cls,
+        view: BookView,
+        rule: EdgeRule,
+        rows: pd.DataFrame,
+        values: pd.DataFrame,
+        label: np.ndarray,
+        unfitted: Cascade | None = None,
+    ) -> Self:
+        """Learn from the rows whose `label` is given; `values` are their own features."""
+        unfitted, dated = unfitted or Cascade(), view.status.dated
+        _take_snapshots(view, rule, [date for date, _ in by_snapshot(rows)])
+        weight = rows["weight"]
+        if dated and view.visibility.outcomes:
+            weight = weight * _own_shares(view, rule, rows.assign(label=label))
+        priors = Priors.fit(rows.assign(weight=weight), values, label, view.seed, tuned=dated)
+        numbers = values.select_dtypes("number")
+        ages = [name for name in numbers if AGE.search(name)][:2]
+        inputs = CascadeInputs(view, rule, priors, ages, outcomes_seen(view, rows, label))
+        known = label != UNLABELLED
+        rows, values = rows[known].assign(label=label[known]), values[known]
+        if dated:
+            cases = [
+                _dated_case(inputs, date, part, values.loc[part.index])
+                for date, part in by_snapshot(rows)
+            ]
+            return cls(rule, priors, ages, replace(unfitted).fit(cases), [])
+        fold = priors.folds(rows["borrower"])
+        fold_inputs = [inputs.at(view.date, number) for number in range(FOLDS)]
+        cases = [_case(*fold_inputs[number], rows[fold == number]) for number in range(FOLDS)]
+        blind = [_blind_cascade(inputs, fold_inputs[k], rows, fold, k) for k in range(FOLDS)]
+        return cls(rule, priors, ages, replace(unfitted).fit(cases), blind)
+
+    def inputs(self, view: BookView, outcomes: pd.Series) -> CascadeInputs:
+        return CascadeInputs(view, self.rule, self.priors, self.ages, outcomes)
+
+    def party_features(
+        self, inputs: CascadeInputs, date: Date, db: Database | None = None
+    ) -> pd.DataFrame:
+        """The features of each party that has a tie. With `db`, the cascade runs in Neo4j."""
+        snapshot, state = inputs.at(date)
+        risk = self.cascade.features(snapshot, state, db)
+        parties = snapshot.parties.index
+        fold = np.where(within(parties, inputs.outcomes.index), self.priors.folds(parties), -1)
+        for number, cascade in enumerate(self.blind):
+            risk[fold == number] = cascade.features(*inputs.at(date, number), db)[fold == number]
+        tied = np.unique(snapshot.ties[["source", "target"]])
+        return snapshot.parties.drop(columns="community").join(risk).iloc[tied]
+
+    def with_own_risk(self, features: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
+        """Finish the features that `for_rows` gave, with the rows' own `values`.
+
+        A row's `cascade pd` starts from its own prior, as an applicant may have no loan or tie in
+        the snapshot. Where no contagion was found it is 0, lest own risk pass for the network's.
+        """
+        borrowers, features = features[BORROWER], features.drop(columns=BORROWER)
+        if not any(cascade.contagious for cascade in [self.cascade, *self.blind]):
+            return features.assign(**{CASCADE_PD: 0.0})
+        if self.blind:
+            return features
+        prior = self.priors.by_row(borrowers, values)
+        own = self.cascade.priors(PartyState(prior, np.full(len(prior), np.nan), features[[]]))
+        chance = either(own, features["contagion"].to_numpy())
+        return features.assign(**{CASCADE_PD: chance.round(cascades.DECIMALS)})
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "rule": self.rule.to_state(),
+            "priors": self.priors.to_state(),
+            "ages": self.ages,
+            "cascade": self.cascade.to_state(),
+            "blind": [cascade.to_state() for cascade in self.blind],
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(
+            EdgeRule.from_state(state["rule"]),
+            Priors.from_state(state["priors"]),
+            state["ages"],
+            Cascade.from_state(state["cascade"]),
+            [Cascade.from_state(cascade) for cascade in state["blind"]],
+        )
+
+
+def outcomes_seen(view: BookView, rows: pd.DataFrame, label: np.ndarray) -> pd.Series:
+    """The outcomes by borrower that a book without dates may use; missing where it may not."""
+    known = (label != UNLABELLED) & (not view.status.dated)
+    outcomes = pd.Series(label[known]).groupby(rows["borrower"][known].to_numpy()).max()
+    return outcomes.where(np.full(len(outcomes), view.visibility.outcomes))
+
+
+def by_snapshot(rows: pd.DataFrame) -> list[tuple[Date, pd.DataFrame]]:
+    """The rows that see each snapshot, oldest first."""
+    parts = rows.groupby("snapshot", dropna=False)
+    return [(None if pd.isna(date) else date, part) for date, part in parts]
+
+
+def for_rows(borrowers: pd.Series, parties: pd.DataFrame) -> pd.DataFrame:
+    """Party features for rows, to be finished by `Contagion.with_own_risk`.
+
+    A borrower without a tie has a degree and a contagion of 0, and nothing else.
+    """
+    features = parties.reindex(borrowers).set_axis(borrowers.index)
+    none = [name for name in features if network_group(name) == "degree" or "contagion" in name]
+    return features.fillna(dict.fromkeys(none, 0.0)).assign(**{BORROWER: borrowers})
+
+
+def network_group(column: str) -> str:
+    """The group of a party feature, by which validation keeps or drops it."""
+    try:
+        return group_of(column)
+    except KeyError:
+        return cascades.group_of(column)
+
+
+def _failed(view: BookView, date: Date) -> pd.Series:
+    timed = view.status.dated and view.visibility.outcomes
+    return view.status.failed(date) if date is not None and timed else NOBODY
+
+
+def _take_snapshots(view: BookView, rule: EdgeRule, dates: list[Date]) -> None:
+    """Fill the cache, which is faster than taking them one by one when they are needed."""
+    network, asked = view.network, [(date, rule, _failed(view, date)) for date in dates]
+    side_by_side(lambda arguments: network.snapshot(*arguments).date, asked, QUERIES_AT_ONCE)
+
+
+def _with_defaults(view: BookView, rule: EdgeRule, date: Date) -> tuple[Snapshot, np.ndarray]:
+    """The snapshot, and the months since each party's dated default, if it may be seen."""
+    failed = _failed(view, date)
+    snapshot = view.network.snapshot(date, rule, failed)
+    if date is None:
+        return snapshot, np.full(len(snapshot.parties), np.nan)
+    days = (date - failed.reindex(snapshot.parties.index)) / DAY
+    return snapshot, (days / DAYS_PER_MONTH).to_numpy(float)
+
+
+def _own_shares(view: BookView, rule: EdgeRule, rows: pd.DataFrame) -> pd.Series:
+    """The share of each labelled row's risk that is its own, by a rough cascade; else 1.
+
+    A firm that has just lost its main customer says little about own risk, whether it then fails
+    or not. Weighing rows by this share keeps such defaults from blurring the priors.
+    """
+    known = rows[rows["label"] != UNLABELLED]
+    rate, parts, cases = known["label"].mean(), by_snapshot(known), []
+    for date, part in parts:
+        snapshot, months = _with_defaults(view, rule, date)
+        state = PartyState(np.full(len(months), rate), months, snapshot.parties[[]])
+        hit = state.failed[snapshot.ties["source"]] | state.failed[snapshot.ties["target"]]
+        cases.append(_case(replace(snapshot, ties=snapshot.ties[hit]), state, part))
+    rough = Cascade(seeds="defaults").fit(cases)
+    shares = [
+        part["borrower"].map(rough.own_shares(case.snapshot, case.state))
+        for (_, part), case in zip(parts, cases, strict=True)
+    ]
+    return pd.concat(shares).reindex(rows.index).fillna(1)
+
+
+def _case(snapshot: Snapshot, state: PartyState, rows: pd.DataFrame) -> Case:
+    label = rows.groupby("borrower")["label"].max().reindex(snapshot.parties.index)
+    return Case(snapshot, state, label.fillna(UNLABELLED).to_numpy(int))
+
+
+def _dated_case(
+    inputs: CascadeInputs, date: Date, rows: pd.DataFrame, values: pd.DataFrame
+) -> Case:
+    snapshot, state = inputs.at(date)
+    # An applicant's loan comes after the snapshot, yet its prior is the risk to be explained.
+    own = inputs.priors.by_borrower(rows["borrower"], values).reindex(snapshot.parties.index)
+    prior = np.where(own.isna(), state.prior, own)
+    return _case(snapshot, replace(state, prior=prior), rows)
+
+
+def _blind_cascade(
+    inputs: CascadeInputs,
+    seen: tuple[Snapshot, PartyState],
+    rows: pd.DataFrame,
+    fold: np.ndarray,
+    blind_to: int,
+) -> Cascade:
+    """Fitted on the other folds, each in turn hidden from the standing and then predicted."""
+    snapshot, state = seen
+    party_fold = inputs.priors.folds(snapshot.parties.index)
+    cases = []
+    for number in set(range(FOLDS)) - {blind_to}:
+        months = np.where(party_fold == number, np.nan, state.failed_months)
+        cases.append(_case(snapshot, replace(state, failed_months=months), rows[fold == number]))
+    return Cascade().fit(cases)

@@ -1,0 +1,130 @@
+"""The learned steps between a row's own features and the table that the model sees."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.features.groupings import Groupings
+from riskgraph.network.similarity.features import SimilarityFeatures, chosen_columns, factor_network
+from riskgraph.network.ties.edge_rule import EdgeRule
+from riskgraph.pipeline.contagion import (
+    Contagion,
+    by_snapshot,
+    for_rows,
+    network_group,
+    outcomes_seen,
+)
+from riskgraph.pipeline.view import BookView
+from riskgraph.progress import log, track
+
+FACTOR_GROUP = "factor network"
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    """Every candidate feature of some rows, and the network group of those that have one.
+
+    `ungrouped` holds the columns that learned groups stand in for.
+    """
+
+    X: pd.DataFrame
+    network_groups: dict[str, str]
+    ungrouped: pd.DataFrame
+
+    def select(self, columns: list[str]) -> pd.DataFrame:
+        """A model's columns. A refit may group one that the training rows alone did not."""
+        return pd.concat([self.X, self.ungrouped], axis=1)[columns]
+
+
+@dataclass(frozen=True)
+class FeaturePipeline:
+    """`own` names the measured features that it starts from."""
+
+    own: list[str]
+    groupings: Groupings
+    contagion: Contagion | None
+    similarity: SimilarityFeatures | None
+
+    @classmethod
+    def fit(
+        cls,
+        view: BookView,
+        rows: pd.DataFrame,
+        values: pd.DataFrame,
+        label: np.ndarray,
+        rule: EdgeRule | None,
+        similarity: SimilarityFeatures | None = None,
+        measured: bool = True,
+    ) -> tuple[Self, FeatureTable]:
+        """Learn from the rows whose `label` is given, and make the table of all the rows.
+
+        Unless `measured`, the table goes without the features of payments and links.
+        """
+        groupings = Groupings(view.settings)
+        added = groupings.fit_transform(values, label, view.book, rows["weight"], rows["borrower"])
+        contagion = None if rule is None else Contagion.fit(view, rule, rows, values, label)
+        network = pd.DataFrame(index=rows.index)
+        if contagion is not None and measured:
+            network = network_features(view, contagion, rows, outcomes_seen(view, rows, label))
+        pipeline = cls(list(values.columns), groupings, contagion, similarity)
+        return pipeline, pipeline.join(values, added, network, rows["id"])
+
+    def join(
+        self, values: pd.DataFrame, added: pd.DataFrame, network: pd.DataFrame, loans: pd.Series
+    ) -> FeatureTable:
+        """One table. A network feature gives way to a column of the user's with its name."""
+        own = pd.concat([values.drop(columns=self.groupings.replaces), added], axis=1)
+        if self.contagion is not None and len(network.columns):
+            network = self.contagion.with_own_risk(network, values)
+        groups = {name: network_group(name) for name in network}
+        if self.similarity is not None:
+            placed = self.similarity.transform(values, loans)
+            network, groups = network.join(placed), groups | dict.fromkeys(placed, FACTOR_GROUP)
+        names = {name: f"network {name}" if name in own else name for name in network}
+        X = pd.concat([own, network.rename(columns=names)], axis=1)
+        groups = {names[name]: group for name, group in groups.items()}
+        return FeatureTable(X, groups, values[self.groupings.replaces])
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "own": self.own,
+            "groupings": self.groupings.to_state(),
+            "contagion": self.contagion and self.contagion.to_state(),
+            "similarity": self.similarity and self.similarity.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(
+            state["own"],
+            Groupings.from_state(state["groupings"]),
+            state["contagion"] and Contagion.from_state(state["contagion"]),
+            state["similarity"] and SimilarityFeatures.from_state(state["similarity"]),
+        )
+
+
+def network_features(
+    view: BookView, contagion: Contagion, rows: pd.DataFrame, outcomes: pd.Series
+) -> pd.DataFrame:
+    """Each row's features from the snapshot that it sees."""
+    inputs = contagion.inputs(view, outcomes)
+    parts = [
+        for_rows(part["borrower"], contagion.party_features(inputs, date))
+        for date, part in track(by_snapshot(rows), "Measuring the network")
+    ]
+    return pd.concat(parts).reindex(rows.index)
+
+
+def fit_similarity(view: BookView, values: pd.DataFrame, loans: pd.Series) -> SimilarityFeatures:
+    """The factor network of these rows."""
+    log.info("Building the factor network")
+    section = view.settings.factor_network
+    chosen = values[chosen_columns(values, section)]
+    return SimilarityFeatures.fit(view.db, chosen, loans, factor_network(section), view.seed)
+
+
+def uses_ties(network_groups: dict[str, str]) -> bool:
+    """Whether any of these features comes from payments or links."""
+    return bool(set(network_groups.values()) - {FACTOR_GROUP})

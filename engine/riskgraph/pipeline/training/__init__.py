@@ -1,0 +1,1 @@
+"""Training: sample the loans, screen and select features, test, and refit."""

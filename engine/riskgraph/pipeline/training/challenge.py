@@ -1,0 +1,72 @@
+"""Whether a newly trained model validates at least as well as the current one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.errors import InputError
+from riskgraph.pipeline.contagion import outcomes_seen
+from riskgraph.pipeline.pooling import pooled
+from riskgraph.pipeline.registry import Registry
+from riskgraph.pipeline.saved_model import SavedModel
+from riskgraph.pipeline.scorer import Scorer
+from riskgraph.pipeline.training.study import Study
+from riskgraph.pipeline.view import BookView
+
+# With any of these changed, the current model may have learned from the new test rows.
+SPLIT_SETTINGS = {"scoring", "horizon_months", "test_from", "split", "seed"}
+
+
+@dataclass(frozen=True)
+class Challenge:
+    """The AUC of each model, how they were compared, and whether the new one takes over."""
+
+    new_model: str
+    old_model: str
+    new_auc: float
+    old_auc: float
+    method: str
+    replaced: bool
+
+    def summary(self) -> str:
+        if self.new_model == self.old_model:
+            return f"Retraining gave the current model, {self.old_model}, again."
+        verdict = "replaces" if self.replaced else "is saved, but does not replace"
+        return (
+            f"The new model, {self.new_model}, {verdict} {self.old_model}: AUC {self.new_auc:.4f} "
+            f"against {self.old_auc:.4f}, {self.method}."
+        )
+
+
+def challenge(view: BookView, study: Study, current: SavedModel) -> Challenge:
+    """Compare both as they were before their refit, since only then has neither seen the test."""
+    held_out = study.findings.held_out
+    new, old = held_out.aucs["with"], current.held_out["auc"]
+    method = "each on its own test rows"
+    if (theirs := _on_new_test(view, study, current)) is not None:
+        old, method = float(held_out.draws(pd.Series(theirs))[0]), "on the same test rows"
+    replaced = new.value >= old and study.model.version != current.version
+    if replaced and new.low <= 0.5:
+        replaced, method = False, f"{method}, where it does no better than chance"
+    return Challenge(study.model.version, current.version, new.value, old, method, replaced)
+
+
+def _on_new_test(view: BookView, study: Study, current: SavedModel) -> np.ndarray | None:
+    """The current model's pd for the new test rows; None if it cannot fairly be had."""
+    was, now = (
+        model.settings.model.model_dump(include=SPLIT_SETTINGS) for model in (current, study.model)
+    )
+    if was != now or current.held_out["out_of_time"] != study.sample.split.out_of_time:
+        return None
+    trial, sample = Registry(view.folder).trial(current.version), study.sample
+    rows, settings = sample.rows[sample.split.test], view.configured
+    try:
+        theirs = BookView.open(view.db, view.folder, trial.reading(settings), view.date)
+        scorer = Scorer.of(trial, theirs, settings)
+        seen = outcomes_seen(scorer.view, sample.rows, sample.labels(held_out=True))
+        X = replace(scorer, outcomes=seen).features(rows)
+    except InputError:  # the book no longer gives its features
+        return None
+    probability = trial.estimator.predict_proba(X)[:, 1]
+    return pooled(probability, [rows["borrower"], rows["moment"]], view.settings)

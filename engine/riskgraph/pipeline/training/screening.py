@@ -1,0 +1,73 @@
+"""Which of the measured columns a model may use, and why not the others."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from riskgraph.features.attributes import region_column
+from riskgraph.features.measure import Measured, recorded_later
+from riskgraph.intake.settings import Settings, ThinFile
+from riskgraph.models.leaks import screen
+from riskgraph.pipeline.training.sample import Sample
+from riskgraph.timeline.asof import defaults_are_dated
+from riskgraph.timeline.loan_status import UNLABELLED
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The features that passed, and the reason for leaving out each of the user's columns."""
+
+    columns: list[str]
+    left_out: dict[str, str]
+
+
+def screen_columns(sample: Sample, measured: Measured, settings: Settings) -> Candidates:
+    """Screen for ids and leaks, on the training rows alone."""
+    train = sample.split.train & sample.fitted_on(held_out=True)
+    rows, values = sample.rows[train], measured.values[train]
+    # A derived feature that never varies is no news to the user; a column of theirs is.
+    columns = [name for name in values if name in measured.undated or _varies(values[name])]
+    named = _named(settings)
+    keep = {name for name in columns if measured.source[name] in named and _varies(values[name])}
+    keep |= {name for name in columns if name in _grouped(settings)}
+    late = {
+        name: reason
+        for name, reason in recorded_later(rows, settings).items()
+        if name in columns and name not in keep
+    }
+    columns = [name for name in columns if name not in late]
+    running = (sample.rows["label"] == UNLABELLED) & sample.rows["outcome"].isna()
+    reasons = late | screen(
+        values[columns],
+        rows["label"],
+        keep=keep,
+        suspects=measured.undated & set(columns),
+        dates=[name for name in columns if name.startswith("years since ")],
+        groups=rows["borrower"],
+        # Where defaults have dates, a young loan may already have defaulted.
+        unlabelled=None if defaults_are_dated(settings) else measured.values.loc[running, columns],
+        random_state=settings.model.seed,
+    )
+    left_out = {
+        measured.source[name] if name in measured.undated else name: reason
+        for name, reason in reasons.items()
+    }
+    return Candidates(
+        [name for name in columns if name not in reasons], measured.left_out | left_out
+    )
+
+
+def _varies(column: pd.Series) -> bool:
+    return column.nunique(dropna=False) > 1
+
+
+def _named(settings: Settings) -> set[str]:
+    tables = [settings.loans, settings.parties, *settings.history, *settings.events]
+    return {column for table in tables if table for column in table.features or []}
+
+
+def _grouped(settings: Settings) -> set[str | None]:
+    """The columns that the settings ask to have grouped or crossed."""
+    thin = settings.thin_file or ThinFile()
+    crossed = [column for columns in thin.cross for column in columns]
+    return {region_column(settings), *thin.mapping, *(thin.group or []), *crossed}

@@ -1,0 +1,242 @@
+"""All of training that writes nothing: choose, fit, test on held-out loans, and refit."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.features.ledger import coverage
+from riskgraph.features.measure import Measured
+from riskgraph.intake.settings import Settings
+from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
+from riskgraph.models.drift import Spread
+from riskgraph.models.grades import Grades
+from riskgraph.network.ties.edge_rule import EdgeRule
+from riskgraph.pipeline.features import (
+    FACTOR_GROUP,
+    FeaturePipeline,
+    FeatureTable,
+    fit_similarity,
+    uses_ties,
+)
+from riskgraph.pipeline.pooling import pooled
+from riskgraph.pipeline.saved_model import SavedModel
+from riskgraph.pipeline.training import selection as choices
+from riskgraph.pipeline.training.estimator import fit_estimator
+from riskgraph.pipeline.training.findings import Findings, HeldOut, NetworkFindings
+from riskgraph.pipeline.training.returns import ReturnStudy, study_returns
+from riskgraph.pipeline.training.sample import Sample, draw_sample
+from riskgraph.pipeline.training.screening import screen_columns
+from riskgraph.pipeline.view import BookView, Target
+from riskgraph.progress import log
+from riskgraph.timeline.asof import has_records
+from riskgraph.timeline.loan_status import UNLABELLED
+
+UNPLACED = (
+    "The loans have no dates, so every dated record counts as known before their outcomes. Any "
+    "that came after flatter the AUC; set [loans] opened, or leave them out of the files."
+)
+
+
+@dataclass(frozen=True)
+class Study:
+    """A model that is not yet saved, what was found, and the rows it was found on.
+
+    Attributes:
+        trial: The model as it was tested, before it was refitted on every label.
+        X: The features that it was refitted on.
+    """
+
+    model: SavedModel
+    trial: SavedModel
+    findings: Findings
+    sample: Sample
+    X: pd.DataFrame
+
+
+def run_study(view: BookView, graph: bool, target: Target) -> Study:
+    """Train on the view. Unless `graph`, no network of any kind is used."""
+    settings = view.settings
+    Grades(settings.model.grades)
+    view, sample = draw_sample(view)
+    log.info("Measuring and screening %s rows", f"{len(sample.rows):,}")
+    measured = view.measure(sample.rows)
+    candidates = screen_columns(sample, measured, settings)
+    values = measured.values[candidates.columns]
+
+    rule = None
+    if graph and view.network.has_ties(view.date):
+        log.info("Learning which ties make an edge")
+        rule = view.network.learn_rule(choices.rule_date(view, sample))
+        if not view.status.dated and choices.outcomes_reach(view, sample, rule):
+            view = view.seeing(replace(view.visibility, outcomes=True))
+    trial, table = _trial_design(view, sample, values, graph, rule)
+    choices.check_names(view, measured, table)
+    log.info("Validating groups of features")
+    families = choices.feature_layers(trial, table, measured)
+    choice = choices.choose_features(view, sample, table, families)
+    kept = {name: group for name, group in table.network_groups.items() if name in choice.columns}
+    log.info("Fitting on the training rows")
+    held_out = _test(view, sample, table, choice)
+
+    log.info("Refitting on every label")
+    pipeline, final = _final_design(view, sample, values, trial, kept)
+    X = final.select(choice.columns)
+    estimator = fit_estimator(X, sample, settings, held_out=False)
+    returns = None
+    if settings.loans.return_ is not None:
+        log.info("Comparing forecasts of return")
+        returns = study_returns(view.db, sample.rows, values, sample.split, settings, graph)
+
+    layers = choices.criterion_layers(settings.criteria, families, trial, measured)
+    inputs = _inputs(choice.columns, pipeline, FACTOR_GROUP in kept.values(), returns, measured)
+    described = [name for name in inputs if measured.layer[name] in choices.BASE_LAYERS]
+    model = SavedModel(
+        target=target,
+        as_of=view.date,
+        settings=view.configured,
+        graph=graph,
+        visibility=view.visibility,
+        pipeline=pipeline,
+        layers={name: layers[name] for name in choice.columns},
+        network_groups=kept,
+        needs=sorted({measured.source[name] for name in described}),
+        estimator=estimator,
+        forecaster=returns.forecaster if returns else None,
+        held_out=held_out.figures(),
+        spreads=_spreads(X, estimator, sample, settings),
+    )
+    is_network = choice.verdicts["group"].isin(set(table.network_groups.values()))
+    undated = sorted({measured.source[name] for name in inputs if name in measured.undated})
+    if uses_ties(kept):
+        undated += [f"links: {links.name}" for links in settings.links if links.date is None]
+    findings = Findings(
+        target=target,
+        version=model.version,
+        as_of=view.date,
+        settings=settings,
+        table=_identified(sample),
+        X=table.X,
+        estimator=estimator,
+        layers=model.layers,
+        held_out=held_out,
+        funnel=sample.funnel(view),
+        left_out=candidates.left_out,
+        undated=undated if view.status.dated else [],
+        groups=choice.verdicts.assign(network=is_network).astype({"kept": bool}),
+        validation=choice.method,
+        network=_network_findings(view, pipeline),
+        coverage=coverage(view.book, sample.rows) if settings.transactions else None,
+        returns=returns.table if returns else None,
+        notes=[
+            *([UNPLACED] if has_records(settings) and not view.status.dated else []),
+            *_untried(choice, table),
+            *(pipeline.similarity.notes if pipeline.similarity else []),
+            *([returns.summary(), *returns.notes] if returns else []),
+        ],
+    )
+    tested = replace(trial, similarity=trial.similarity if FACTOR_GROUP in kept.values() else None)
+    before_refit = replace(model, pipeline=tested, estimator=held_out.estimator, forecaster=None)
+    return Study(model, before_refit, findings, sample, X)
+
+
+def _trial_design(
+    view: BookView, sample: Sample, values: pd.DataFrame, graph: bool, rule: EdgeRule | None
+) -> tuple[FeaturePipeline, FeatureTable]:
+    """The design learned from the training rows alone."""
+    label, date = sample.labels(held_out=True), choices.rule_date(view, sample)
+    tied, seen = rule is not None, sample.fitted_on(held_out=True)
+    similarity = None
+    if graph and choices.tries_factor_network(view, values[seen], tied):
+        similarity = fit_similarity(view, values[seen], sample.rows["id"][seen])
+    if tied:
+        log.info("Measuring the network and learning the cascade")
+    pipeline, table = FeaturePipeline.fit(view, sample.rows, values, label, rule, similarity)
+    if choices.debtors_do_better(view, sample, pipeline, table):
+        rule = view.network.learn_rule(date, debtors_only=True)
+        return FeaturePipeline.fit(view, sample.rows, values, label, rule, similarity)
+    return pipeline, table
+
+
+def _final_design(
+    view: BookView,
+    sample: Sample,
+    values: pd.DataFrame,
+    trial: FeaturePipeline,
+    kept: dict[str, str],
+) -> tuple[FeaturePipeline, FeatureTable]:
+    """The same steps, learned from every row. A factor network that was asked for always stays."""
+    similarity, seen = None, sample.fitted_on(held_out=False)
+    if trial.similarity and (FACTOR_GROUP in kept.values() or view.settings.factor_network):
+        similarity = fit_similarity(view, values[seen], sample.rows["id"][seen])
+    label, rule = sample.labels(held_out=False), trial.contagion.rule if trial.contagion else None
+    return FeaturePipeline.fit(view, sample.rows, values, label, rule, similarity, uses_ties(kept))
+
+
+def _test(view: BookView, sample: Sample, table: FeatureTable, choice: choices.Choice) -> HeldOut:
+    test, settings = sample.split.test, view.settings
+    rows = sample.rows[test]
+
+    def scored(estimator: SemiSupervisedCutoff) -> np.ndarray:
+        probability = estimator.predict_proba(table.X[test])[:, 1]
+        return pooled(probability, [rows["borrower"], rows["moment"]], settings)
+
+    estimator = fit_estimator(table.X[choice.columns], sample, settings, held_out=True)
+    full = own = scored(estimator)
+    if not choice.without_network:
+        own = np.full(len(rows), sample.rows["label"][sample.split.train].mean())
+    elif choice.without_network != choice.columns:
+        own = scored(fit_estimator(table.X[choice.without_network], sample, settings, True))
+    scores = _identified(sample).loc[test, ["loan_id", "borrower_id", "label"]]
+    scores = scores.assign(pd=full, pd_without_network=own, benchmark=rows["benchmark"])
+    return HeldOut(scores, estimator, sample.split.method, sample.split.out_of_time)
+
+
+def _identified(sample: Sample) -> pd.DataFrame:
+    rows = sample.rows.rename(columns={"id": "loan_id", "borrower": "borrower_id"})
+    columns = ["loan_id", "borrower_id", "opened", "snapshot", "label", "part", "weight"]
+    return rows.assign(part=sample.parts())[[*columns, "benchmark"]]
+
+
+def _inputs(
+    columns: list[str],
+    pipeline: FeaturePipeline,
+    similar: bool,
+    returns: ReturnStudy | None,
+    measured: Measured,
+) -> list[str]:
+    """The measured features that the model's columns and its forecast of return are made from."""
+    made_from = pipeline.groupings.sources
+    inputs = [name for column in columns for name in made_from.get(column, [column])]
+    inputs += pipeline.similarity.columns if pipeline.similarity and similar else []
+    inputs += returns.forecaster.columns if returns else []
+    return [name for name in inputs if name in measured.source]
+
+
+def _untried(choice: choices.Choice, table: FeatureTable) -> list[str]:
+    """A note on the sources that begin too late, or say too little, to be learned from."""
+    ties = set(table.network_groups.values()) - {FACTOR_GROUP}
+    names = [group for group in choice.untried if group not in {*ties, *choices.BASE_LAYERS}]
+    names += ["payments and links"] if ties and ties <= set(choice.untried) else []
+    note = f"Not tried, as blank or the same on every training row: {', '.join(names)}."
+    return [note] if names else []
+
+
+def _spreads(
+    X: pd.DataFrame, estimator: SemiSupervisedCutoff, sample: Sample, settings: Settings
+) -> list[dict[str, Any]]:
+    """Of the labelled rows' pd, and then of each feature."""
+    used = sample.fitted_on(held_out=False) & (sample.rows["label"] != UNLABELLED)
+    rows, X = sample.rows[used], X[used]
+    scores = pooled(estimator.predict_proba(X)[:, 1], [rows["borrower"], rows["moment"]], settings)
+    columns = [pd.Series(scores), *(column for _, column in X.items())]
+    return [asdict(Spread.of(column, rows["weight"].to_numpy())) for column in columns]
+
+
+def _network_findings(view: BookView, pipeline: FeaturePipeline) -> NetworkFindings | None:
+    if pipeline.contagion is None:
+        return None
+    rule, cascade = pipeline.contagion.rule, pipeline.contagion.cascade
+    history = view.network.history(view.date, rule)
+    return NetworkFindings(rule, history, cascade.table(), view.visibility.outcomes)

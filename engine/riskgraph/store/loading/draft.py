@@ -1,0 +1,131 @@
+"""The book as a load will leave it, while that is being worked out."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from riskgraph.intake.spellings import kept_apart
+from riskgraph.store.cache import StoredTables
+from riskgraph.store.catalog import SourceEntry, sort_of, table_key, timestamp
+from riskgraph.store.loading.ledger import listed_payments, with_ledger
+from riskgraph.store.loading.merging import IDENTITY
+from riskgraph.store.tables.links import in_force
+from riskgraph.store.undated import (
+    Arrival,
+    current_version,
+    link_versions,
+    replaced_values,
+    with_added,
+)
+
+# The columns whose latest day is the book's date.
+DATING = {
+    "loans": ["opened", "closed", "defaulted"],
+    "payments": ["date"],
+    "transactions": ["date"],
+    "history": ["date"],
+}
+# The tables with one row for each id, whose replaced values are kept.
+KEYED = ("loans", "parties", "regions")
+# Starts the name of a column that has amounts as their file stated them, before conversion.
+STATED = "stated_"
+
+
+@dataclass
+class Draft:
+    """The stored tables, with the revised ones over them.
+
+    Attributes:
+        reinterpreted: The tables that were read afresh because their settings changed.
+        date: The book's date, once `complete` has found it.
+        notes: What the user should know of how the files were taken.
+    """
+
+    stored: StoredTables
+    sources: dict[str, SourceEntry] = field(default_factory=dict)
+    revised: dict[str, pd.DataFrame] = field(default_factory=dict)
+    reinterpreted: set[str] = field(default_factory=set)
+    date: pd.Timestamp | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __getitem__(self, key: str) -> pd.DataFrame:
+        return self.revised[key] if key in self.revised else self.stored[key]
+
+    def keys_of(self, *sorts: str) -> list[str]:
+        keys = dict.fromkeys([*self.sources, *self.stored.catalog.tables, *self.revised])
+        return [key for sort in sorts for key in keys if sort_of(key) == sort]
+
+    def as_filed(self, key: str) -> pd.DataFrame:
+        """A stored table as its files would show it: without what the store itself has added."""
+        table = self.stored[key]
+        table = listed_payments(table) if key == "payments" else current_version(table)
+        stated = {name.removeprefix(STATED): name for name in table if name.startswith(STATED)}
+        amounts = {name: table[column].fillna(table[name]) for name, column in stated.items()}
+        return table.drop(columns=list(stated.values())).assign(**amounts)
+
+    def complete(self, exported: pd.Timestamp | None) -> None:
+        """Derive what follows from the revised files: payments, the date, the past and parties."""
+        if "payments" in self.revised or "transactions" in self.revised:
+            listed = listed_payments(self["payments"])
+            self.revised["payments"] = with_ledger(listed, self["transactions"])
+        self.date = exported or self._latest_day()
+        for key in list(self.revised):
+            self._keep_past(key)
+        if self.revised.keys() & self.keys_of("loans", "parties", "payments", "links"):
+            self.revised = {"nodes": self._nodes()} | self.revised
+            # Payments name millions of parties; their nodes name each once.
+            self.note_near_borrowers("Parties", self["nodes"]["id"])
+
+    def note_near_borrowers(self, where: str, ids: pd.Series) -> None:
+        """A borrower spelled otherwise in another table would lose its rows there unnoticed."""
+        self.notes += kept_apart(where, ids, self["loans"]["borrower"], "borrower")
+
+    def arrival(self, key: str) -> Arrival:
+        """From when a table's undated news holds."""
+        catalog = self.stored.catalog
+        if not catalog.loads or key in self.reinterpreted:
+            return Arrival(None, None)
+        firsts = None if self.date == timestamp(catalog.date) else self.date
+        return Arrival(self.date if key in catalog.sources else firsts, firsts)
+
+    def known(self, key: str) -> pd.Series:
+        """The ids whose values a score may already have seen, or seen to be blank."""
+        if key == "parties":
+            return pd.concat([self.stored[key]["id"], self.stored["loans"]["borrower"]])
+        return self.stored[key]["id"]
+
+    def appearances(self) -> list[tuple[pd.Series, pd.Series]]:
+        """Each column that names the parties to loans, payments or links, with its rows' days."""
+        loans, payments = self["loans"], self["payments"]
+        seen = [(loans["borrower"], loans["opened"])]
+        seen += [(payments[end], payments["date"]) for end in ("payer", "payee")]
+        for links in (self[key] for key in self.keys_of("links")):
+            seen += [(links[end], in_force(links)["since"]) for end in ("source", "target")]
+        return seen
+
+    def _latest_day(self) -> pd.Timestamp | None:
+        keys = self.keys_of(*DATING)
+        days = [self[key][name].max() for key in keys for name in DATING[sort_of(key)]]
+        return max((day.normalize() for day in days if pd.notna(day)), default=None)
+
+    def _keep_past(self, key: str) -> None:
+        sort, before, table = sort_of(key), self.stored[key], self.revised[key]
+        arrival = self.arrival(key)
+        if sort == "links":
+            self.revised[key] = link_versions(before, table, IDENTITY[sort], arrival.changes)
+        elif sort == "events":
+            self.revised[key], _ = with_added(before, table, IDENTITY[sort], arrival.changes)
+        elif sort in KEYED and self.stored.catalog.loads:
+            record = table_key("replaced", key)
+            self.revised[record] = replaced_values(
+                self.stored[record], before, table, self.known(key), arrival
+            )
+
+    def _nodes(self) -> pd.DataFrame:
+        """Every party, with the day of its first loan, payment or dated link."""
+        firsts = pd.concat(
+            [days.groupby(ids, sort=False).min() for ids, days in self.appearances()]
+        )
+        since = firsts.groupby(level=0).min().dt.normalize()
+        since = since.reindex(since.index.union(self["parties"]["id"]))
+        return since.rename("since").rename_axis("id").reset_index()

@@ -1,0 +1,87 @@
+"""How far back a load reaches: the days from which its changes show. A missing day is every day."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.keys import within
+from riskgraph.moments import TIME
+from riskgraph.store.catalog import sort_of
+from riskgraph.store.loading.draft import KEYED, STATED, Draft
+from riskgraph.store.tables.links import in_force
+from riskgraph.store.tables.rows import differs, kinds_of, partners, stacked
+from riskgraph.store.undated import Arrival, by_id, is_undated
+
+ENDINGS = ("closed", "defaulted", "churned")
+
+
+def on(day: pd.Timestamp | None) -> pd.Series:
+    return pd.Series([day], dtype=TIME)
+
+
+def earliest(days: Iterable[pd.Series]) -> pd.Timestamp | None:
+    """The first of the days; `None` if one is missing, or if there are none."""
+    every = pd.concat([on(None).iloc[:0], *days])
+    return None if every.empty or every.isna().any() else every.min().normalize()
+
+
+def reach(draft: Draft, key: str, went: pd.DataFrame, came: pd.DataFrame) -> Iterator[pd.Series]:
+    """The days from which it shows that these rows of a table went and came."""
+    if sort_of(key) == "links":
+        yield from _of_links(went, came)
+    elif key in KEYED:
+        yield from _of_keyed_rows(went, came, _starts(draft, key, went, came), draft.arrival(key))
+    else:
+        yield from _of_dated_rows(sort_of(key), went, came)
+
+
+def _of_dated_rows(sort: str, went: pd.DataFrame, came: pd.DataFrame) -> Iterator[pd.Series]:
+    for rows in (went, came):
+        days = rows["known" if sort == "history" else "date"]
+        yield days.fillna(rows["added"]) if "added" in rows else days
+
+
+def _of_links(went: pd.DataFrame, came: pd.DataFrame) -> Iterator[pd.Series]:
+    """A version whose end alone has moved shows from the earlier end; any other from its start."""
+    match = partners(came, went, ["source", "target", "kind", "weight", "date", "added"])
+    old, new, kept = in_force(went), in_force(came), match[match >= 0]
+    yield new["since"][match < 0]
+    yield old["since"].iloc[np.delete(np.arange(len(old)), kept)]
+    yield stacked([old.iloc[kept], new[match >= 0]])["ended"].dropna()
+
+
+def _of_keyed_rows(
+    went: pd.DataFrame, came: pd.DataFrame, starts: pd.Series, arrival: Arrival
+) -> Iterator[pd.Series]:
+    """For loans, parties and regions. `starts` has the earliest day, by id, that a row matters."""
+    both = came["id"][within(came["id"], went["id"])]
+    for rows in (went, came):
+        yield starts.reindex(rows["id"][~within(rows["id"], both)])
+    was, now = kinds_of(went), kinds_of(came)
+    old, new = by_id(went, both, was | now), by_id(came, both, was | now)
+    for column in (name for name in was | now if not name.startswith(STATED)):
+        changed = differs(old[column], new[column])
+        if column in was and was[column] != now.get(column):
+            changed = changed | went[column].notna().any()
+        day = arrival.of(column, went) if column in now and is_undated(column) else None
+        if column in ENDINGS:
+            yield pd.concat([old[column][changed], new[column][changed]]).dropna()
+        elif changed.any():
+            yield starts.reindex(both[changed]) if day is None else on(day)
+
+
+def _starts(draft: Draft, key: str, went: pd.DataFrame, came: pd.DataFrame) -> pd.Series:
+    """By id, the first day on which one of these loans or parties can be seen."""
+    if key == "regions":
+        return on(None).iloc[:0]
+    rows = stacked([went, came])
+    seen = [(rows["id"], rows["opened"])] if key == "loans" else draft.appearances()
+    firsts = pd.concat([days.groupby(ids).min(skipna=False) for ids, days in seen])
+    starts = firsts.groupby(level=0).min(skipna=False)
+    # A borrower's first row fills blanks, which is a change like any other.
+    days = {draft.arrival(key).of(name, went) for name in came if is_undated(name)}
+    if key == "parties" and None not in days and draft.date is not None:
+        first = came[within(came["id"], draft.known(key)) & ~within(came["id"], went["id"])]
+        starts.update(first.set_index("id")["churned"].fillna(draft.date).clip(upper=draft.date))
+    return starts

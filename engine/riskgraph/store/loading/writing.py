@@ -1,0 +1,112 @@
+"""Writing a load so that, wherever it is killed, the next one can take it back.
+
+The parts that a load rewrites go into a journal, old and new; then the book is marked as loading;
+then the parts are written. One last transaction clears the mark and lists the load in the catalog.
+"""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from riskgraph.errors import BusyError
+from riskgraph.store.cache import StoredTables, typed
+from riskgraph.store.catalog import FORMAT, Catalog, Header
+from riskgraph.store.connection import Database
+from riskgraph.store.loading.planning import Plan
+from riskgraph.store.tables import Change, shelf
+
+CONSTRAINTS = ("book", "party", "loan", "rows", "run")
+SIDES = ("old", "new")
+JOURNAL_PAGE_BYTES = 4_000_000
+
+
+def commit(
+    db: Database, folder: Path, project: str, header: Header | None, plan: Plan, afresh: bool
+) -> None:
+    """Write the plan over the book that `header` describes or, if `afresh`, in its place."""
+    for name in CONSTRAINTS if afresh else ():
+        db.write(f"store/unique_{name}")
+    if not afresh:
+        _write_journal(db, plan)
+    marked = db.write(
+        "store/begin",
+        format=FORMAT,
+        project=project,
+        folder=str(folder.resolve()),
+        found=header and header.revision,
+        token=plan.token,
+        afresh=afresh,
+    )
+    if not marked:
+        raise BusyError("Another load changed the book while this one read its files; try again.")
+    if afresh and (header or marked[0]["parties"]):
+        _forget(db)
+    _apply(db, plan.changes)
+    _finish(db, plan.token, plan.catalog)
+    copies = StoredTables(db, folder, plan.catalog)
+    for key in plan.tables.keys() & plan.catalog.tables.keys():
+        copies.keep(key, plan.tables[key])
+    copies.tidy()
+
+
+def roll_back(db: Database, token: str, catalog: Catalog) -> None:
+    """Take back the unfinished load `token`, which leaves the book as `catalog` describes it."""
+    changes = [
+        Change(part["table"], *(_read_journal(db, token, part["table"], side) for side in SIDES))
+        for part in db.read("store/journal_tables", token=token)
+    ]
+    _apply(db, [change.undone() for change in changes])
+    _finish(db, token, catalog)
+
+
+def _apply(db: Database, changes: Sequence[Change]) -> None:
+    # Parties come first and go last, since the other tables hang on them.
+    for change in changes:
+        if len(change.old) or len(change.new):
+            shelf(change.key).put(db, change)
+    for change in reversed(changes):
+        if len(change.old):
+            shelf(change.key).drop(db, change)
+
+
+def _finish(db: Database, token: str, catalog: Catalog) -> None:
+    if not db.write(
+        "store/finish", token=token, date=catalog.date, catalog=catalog.model_dump_json()
+    ):
+        raise BusyError("Another load took over the book while this one was writing; try again.")
+    _drain(db, "store/drop_journal")
+
+
+def _drain(db: Database, query: str) -> None:
+    """Repeat a query that deletes a batch until it finds nothing."""
+    while db.write(query)[0]["deleted"]:
+        pass
+
+
+def _write_journal(db: Database, plan: Plan) -> None:
+    for place, change in enumerate(plan.changes):
+        for side, rows in zip(SIDES, (change.old, change.new), strict=True):
+            content = rows.to_parquet(index=False, compression="zstd")
+            for start in range(0, len(content), JOURNAL_PAGE_BYTES):
+                db.write(
+                    "store/put_journal",
+                    page={"load": plan.token, "table": change.key, "side": side, "start": start},
+                    place=place,
+                    content=content[start : start + JOURNAL_PAGE_BYTES],
+                )
+
+
+def _read_journal(db: Database, token: str, table: str, side: str) -> pd.DataFrame:
+    found = db.read("store/read_journal", token=token, table=table, side=side)
+    return typed(pd.read_parquet(io.BytesIO(b"".join(page["content"] for page in found))))
+
+
+def _forget(db: Database) -> None:
+    """Delete whatever the graph holds of an earlier book, without trusting any record of it."""
+    _drain(db, "store/forget_ties")
+    _drain(db, "store/forget_records")
+    for key in ("loans", "nodes"):
+        ids = shelf(key).read(db, {"id": "text"})
+        shelf(key).drop(db, Change(key, ids, ids.iloc[:0]))

@@ -1,0 +1,59 @@
+"""Links: a LINKED relationship for each version of each."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from riskgraph.intake.tables import Kind
+from riskgraph.progress import track
+from riskgraph.store.catalog import name_of
+from riskgraph.store.connection import Database
+from riskgraph.store.tables.base import Change, Shelf
+from riskgraph.store.tables.encoding import read_properties, to_maps
+from riskgraph.store.tables.rows import batches, stacked
+
+BATCH_LINKS = 20_000
+# `since` and `ended` on the graph also allow for loads, so the file's own dates go by other names.
+STATED = {"date": "stated_date", "ended": "stated_ended"}
+
+
+def in_force(links: pd.DataFrame) -> pd.DataFrame:
+    """The day on which each version of a link starts (`since`) and stops counting (`ended`)."""
+    return pd.DataFrame(
+        {
+            "since": links["date"].fillna(links["added"]).dt.normalize(),
+            "ended": links[["ended", "superseded"]].min(axis=1).dt.normalize(),
+        }
+    )
+
+
+class Links(Shelf):
+    def __init__(self, key: str) -> None:
+        super().__init__(key)
+        self.roles = self.roles | {"added": "time", "superseded": "time"}
+
+    @property
+    def unit(self) -> list[str]:
+        return self.order
+
+    def put(self, db: Database, change: Change) -> None:
+        table = name_of(self.key)
+        if not change.first:
+            pairs = stacked([change.old[self.unit], change.new[self.unit]]).drop_duplicates()
+            for batch in batches(pairs, BATCH_LINKS):
+                db.write("store/drop_links", table=table, pairs=to_maps(batch))
+        links = change.new.rename(columns=STATED).join(in_force(change.new)).assign(table=table)
+        for batch in track(list(batches(links, BATCH_LINKS)), f"Writing {table}"):
+            # Not retried: had the first try been committed, the links would be doubled.
+            with db.transaction() as transaction:
+                transaction.write(
+                    "store/create_links",
+                    sources=batch["source"].tolist(),
+                    targets=batch["target"].tolist(),
+                    links=to_maps(batch.drop(columns=self.unit)),
+                )
+
+    def read(self, db: Database, kinds: Mapping[str, Kind]) -> pd.DataFrame:
+        stored = {STATED.get(name, name): kind for name, kind in kinds.items()}
+        links = read_properties(db, "store/read_links", stored, table=name_of(self.key))
+        return links.set_axis(list(kinds), axis="columns")

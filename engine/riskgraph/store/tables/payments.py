@@ -1,0 +1,130 @@
+"""Payments: one PAID relationship for each pair, with its payments as parallel arrays."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.intake.tables import Kind
+from riskgraph.moments import TIME
+from riskgraph.progress import track
+from riskgraph.store.connection import Database
+from riskgraph.store.tables.base import Change, Shelf
+from riskgraph.store.tables.encoding import from_arrays, pages, to_array, to_properties
+from riskgraph.store.tables.rows import blank_table, in_order, run_batches, stacked
+
+BATCH_PAIRS = 75_000
+SPLICED_PAIRS = 12_500
+BATCH_PAYMENTS = 1_000_000
+PAGE_PAYERS = 1_000
+# Arrays that a pair has only if one of its payments needs them: column, array, blank.
+OPTIONAL: list[tuple[str, str, Any]] = [
+    ("seconds", "seconds", 0),
+    ("id", "ids", ""),
+    ("origin", "origins", ""),
+    ("currency", "currencies", ""),
+    ("stated_amount", "stated_amounts", 0.0),
+]
+
+
+class Payments(Shelf):
+    @property
+    def unit(self) -> list[str]:
+        return self.order[:2]
+
+    def arranged(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Left in any order: only what is written needs sorting, and that is often little."""
+        return table
+
+    def put(self, db: Database, change: Change) -> None:
+        if change.first:
+            self._create(db, change.new)
+        else:
+            self._splice(db, change)
+
+    def read(self, db: Database, kinds: Mapping[str, Kind]) -> pd.DataFrame:
+        arrays = {column: array for column, array, _ in OPTIONAL if column in {*kinds, "seconds"}}
+        found = pages(db, "store/read_payments", PAGE_PAYERS, names=list(arrays.values()))
+        tables = [_payments(page, list(arrays), kinds) for page in found]
+        return pd.concat([blank_table(kinds), *tables], ignore_index=True)
+
+    def _parts(
+        self, before: pd.DataFrame, after: pd.DataFrame, touched: pd.DataFrame
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Only each pair's tail: its payments from the first day on which one changes."""
+        cuts = self._cuts(touched)
+        tails = (
+            side[side["date"] >= cuts["cut"].min()].merge(cuts, on=self.unit)
+            for side in (before, after)
+        )
+        old, new = (tail[tail["date"] >= tail["cut"]].drop(columns="cut") for tail in tails)
+        return old, new
+
+    def _cuts(self, payments: pd.DataFrame) -> pd.DataFrame:
+        first = payments.groupby(self.unit)["date"].min()
+        return first.dt.normalize().rename("cut").reset_index()
+
+    def _create(self, db: Database, payments: pd.DataFrame) -> None:
+        parts = run_batches(in_order(payments, self.order), self.unit, BATCH_PAYMENTS, BATCH_PAIRS)
+        for batch, edges in track(parts, "Writing payments"):
+            params = _parameters(batch.iloc[edges[:-1]], batch, edges)
+            params["optional"] = [array for array in params["optional"] if array["values"]]
+            # Not retried: had the first try been committed, the pairs would be doubled.
+            with db.transaction() as transaction:
+                transaction.write("store/create_payments", **params)
+
+    def _splice(self, db: Database, change: Change) -> None:
+        # A row for each pair, with its cut, leads that pair's payments, of which there may be none.
+        cuts = self._cuts(stacked([change.old, change.new])).assign(place=0.0)
+        rows = stacked([change.new.assign(place=1.0), cuts])
+        rows = in_order(rows, [*self.unit, "place", "date"])
+        parts = run_batches(rows, self.unit, BATCH_PAYMENTS, SPLICED_PAIRS)
+        for batch, edges in track(parts, "Writing payments"):
+            pairs, payments = batch.iloc[edges[:-1]], batch[batch["place"] == 1]
+            params = _parameters(pairs, payments, edges - np.arange(len(edges)))
+            db.write("store/splice_payments", cuts=to_properties(pairs["cut"]), **params)
+
+
+def _parameters(pairs: pd.DataFrame, payments: pd.DataFrame, edges: np.ndarray) -> dict[str, Any]:
+    """Flat lists, in which parties and days are positions: each is looked up or encoded once."""
+    ends, parties = pd.concat([pairs["payer"], pairs["payee"]]).factorize()
+    midnights = payments["date"].dt.normalize()
+    days, calendar = midnights.factorize()
+    payments = payments.assign(seconds=(payments["date"] - midnights).to_numpy().view(np.int64))
+    return {
+        "parties": parties.tolist(),
+        "payers": ends[: len(pairs)].tolist(),
+        "payees": ends[len(pairs) :].tolist(),
+        "edges": edges.tolist(),
+        "calendar": calendar.date.tolist(),
+        "days": days.tolist(),
+        "amounts": to_array(payments["amount"]),
+        "optional": [
+            {"name": array, "blank": blank, "values": _unless_blank(payments.get(column), blank)}
+            for column, array, blank in OPTIONAL
+        ],
+    }
+
+
+def _unless_blank(column: pd.Series | None, blank: Any) -> list[Any] | None:
+    if column is None:
+        return None
+    filled = column.fillna(blank)
+    return filled.tolist() if (filled != blank).any() else None
+
+
+def _payments(page: dict[str, Any], optional: list[str], kinds: Mapping[str, Kind]) -> pd.DataFrame:
+    sizes = np.array([len(amounts) for amounts in page["amounts"]], dtype=int)
+    columns = {
+        name: from_arrays(arrays, sizes, kinds.get(name, "number"))
+        for name, arrays in zip(optional, page["optional"], strict=True)
+    }
+    seconds = from_arrays(page["days"], sizes, "number") * 86_400 + columns["seconds"].fillna(0)
+    columns["date"] = seconds.to_numpy(np.int64).view(TIME)
+    columns["amount"] = from_arrays(page["amounts"], sizes, "number")
+    if "stated_amount" in columns:
+        columns["stated_amount"] = columns["stated_amount"].replace(0.0, np.nan)
+    for end in ("payer", "payee"):
+        columns[end] = pd.array(page[end], dtype="str").repeat(sizes)
+    return pd.DataFrame(columns)[list(kinds)]

@@ -1,0 +1,120 @@
+"""The life of each loan: when it is open, when it is in default, and how it turned out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.intake.settings import Settings
+from riskgraph.keys import within
+from riskgraph.moments import DAY, TIME, add_months, end_of
+from riskgraph.timeline.asof import defaults_are_dated, maturity
+from riskgraph.timeline.book import Book
+from riskgraph.timeline.defaults import default_spells
+from riskgraph.timeline.tapes import comebacks, resolved, tapes, watched
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class LoanStatus:
+    """What a book, cut at its as-of date, says about its loans over time."""
+
+    book: Book
+    settings: Settings
+
+    @property
+    def dated(self) -> bool:
+        """Whether rows have moments of their own. If not, the book is one snapshot."""
+        return self.settings.loans.opened is not None or self.monitoring
+
+    @property
+    def monitoring(self) -> bool:
+        return self.settings.model.scoring == "monitoring"
+
+    @cached_property
+    def spells(self) -> pd.DataFrame:
+        """Spells of default: `loan`, `borrower`, and when `start` and `cured` became known."""
+        return default_spells(self.book, self.settings)
+
+    @cached_property
+    def ended(self) -> pd.Series:
+        """When each loan left the book; missing while it runs."""
+        return resolved(self.book, self.settings)
+
+    @cached_property
+    def _comebacks(self) -> pd.DataFrame:
+        return comebacks(self.book, self.settings, self.ended)
+
+    def _in_default(self, date: pd.Timestamp | None) -> pd.DataFrame:
+        spells, moment = self.spells, end_of(date)
+        return spells[(spells["start"] < moment) & ~(spells["cured"] < moment)]
+
+    def performing(self, date: pd.Timestamp | None) -> pd.Series:
+        """Which loans were open and not in default at the end of `date`."""
+        loans, moment = self.book.loans, end_of(date)
+        back = self._comebacks
+        returned = back["loan"][(back["known"] < moment) & ~(back["left"] < moment)]
+        running = ~(self.ended < moment) | within(loans["id"], returned)
+        on_book = ~(loans["opened"] >= moment) & running
+        return on_book & ~within(loans["id"], self._in_default(date)["loan"])
+
+    def undecided(self) -> pd.Series:
+        """Which loans are open, with no outcome known, on the book's date: those to score."""
+        return self.performing(self.book.date) & self.book.loans["outcome"].isna()
+
+    def failed(self, date: pd.Timestamp) -> pd.Series:
+        """For each borrower known to be in default at the end of `date`, the day it began."""
+        if defaults_are_dated(self.settings):
+            spells = self._in_default(date)
+            return spells.groupby("borrower")["start"].min().dt.normalize()
+        loans = self.book.loans
+        known = (loans["outcome"] == 1) & (self.ended < end_of(date))
+        return self.ended[known].groupby(loans["borrower"][known]).max().dt.normalize()
+
+    def recorded_from(self) -> pd.Timestamp:
+        """From when defaults are on record. Before then, all loans would look good."""
+        found = [tape for each in (True, False) for tape in tapes(self.book, self.settings, each)]
+        if found and self.settings.loans.defaulted is None:
+            return min(reports["known"].min() for reports in found)
+        return self.spells["start"].min() - pd.DateOffset(months=1)
+
+    def label(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Each row's `label` (1 bad, 0 good, -1 unlabelled) and the moment it was `known`.
+
+        A row is labelled only once its whole horizon has passed, even if it is already bad:
+        defaults show before repayments do, so labelling early would overstate the default rate.
+        `known` is missing where the book does not say.
+        """
+        if not defaults_are_dated(self.settings):
+            outcome, known = rows["outcome"], self._end_of_life(rows)
+        elif self.dated:
+            outcome, known = self._default_within_horizon(rows)
+        else:
+            outcome, known = self._ever_defaulted(rows), pd.Series(pd.NaT, rows.index, TIME)
+        label = outcome.mask(known > end_of(self.book.date)).fillna(UNLABELLED).astype(int)
+        return pd.DataFrame({"label": label, "known": known})
+
+    def _end_of_life(self, rows: pd.DataFrame) -> pd.Series:
+        last = pd.concat([maturity(rows, self.settings), rows["closed"]], axis=1).max(axis=1)
+        return last.astype(TIME).dt.normalize() + DAY
+
+    def _ever_defaulted(self, rows: pd.DataFrame) -> pd.Series:
+        defaulted = pd.Series(within(rows["id"], self.spells["loan"]), rows.index, float)
+        if self.settings.loans.outcome is None:
+            return defaulted
+        return rows["outcome"].mask(defaulted == 1, 1.0)
+
+    def _default_within_horizon(self, rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+        start = rows["moment"] if self.monitoring else rows["moment"].dt.normalize() + DAY
+        known = add_months(start, self.settings.model.horizon_months)
+        pairs = rows[["id"]].assign(first=rows["moment"], end=known).rename_axis("row")
+        pairs = pairs.reset_index().merge(self.spells, left_on="id", right_on="loan")
+        # A default stamped with a day alone can precede, by the clock, an opening on that day.
+        inside = (pairs["start"] >= pairs["first"].dt.normalize()) & (pairs["start"] < pairs["end"])
+        bad = pd.Series(np.where(rows.index.isin(pairs["row"][inside]), 1.0, 0.0), rows.index)
+        undated_default = (rows["outcome"] == 1) & ~within(rows["id"], self.spells["loan"])
+        if self.settings.loans.defaulted is None:
+            bad = bad.where(watched(self.book, self.settings, rows, known))
+        return bad.mask(undated_default), known

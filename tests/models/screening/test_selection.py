@@ -1,0 +1,30 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from riskgraph.models.screening.selection import Validation, choose_groups
+
+
+@pytest.fixture(scope="module")
+def verdicts():
+    rng, count = np.random.default_rng(0), 3000
+    X = pd.DataFrame(rng.normal(size=(count, 4)), columns=["own", "strong", "more", "noise"])
+    label = rng.random(count) < expit(0.5 * X["own"] + X["strong"] + X["more"] - 2)
+    X["copy"] = X["strong"] + 0.3 * X["more"]
+    fold = np.arange(count) % 3
+    rounds = [fold != number for number in range(3)]
+    validation = Validation(
+        label.to_numpy(int), np.ones(count), pd.Series(range(count)), rounds, fold, 0
+    )
+    groups = {name: [name] for name in ("noise", "more", "copy", "strong")}
+    return choose_groups(X, ["own"], groups, validation, groups, ["strong"]).set_index("group")
+
+
+def test_a_proven_group_comes_first_and_what_repeats_it_is_dropped(verdicts):
+    assert verdicts.index[0] == "strong"
+    assert set(verdicts.index[verdicts["kept"]]) == {"strong", "more"}
+
+
+def test_noise_is_not_charged_with_what_later_groups_gained(verdicts):
+    assert abs(verdicts["gain"]["noise"]) < 0.015 < verdicts["gain"]["more"]
