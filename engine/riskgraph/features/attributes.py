@@ -6,17 +6,17 @@ from dataclasses import replace
 import pandas as pd
 
 from riskgraph.errors import InputError, nearest
-from riskgraph.features.feature import Feature, allowed, labels, scored_on
+from riskgraph.features.feature import FeatureColumn, allowed, labels, scored_on
 from riskgraph.intake.settings import Settings, Source, ThinFile
 from riskgraph.intake.tables import attributes, kind_of
 from riskgraph.moments import DAY, DAYS_PER_MONTH, END_OF_TIME, known_at
 
 PARTY = "party_"
-# A few dates after the opening are slips of the pen; more, and the column is kept up to date.
+# Up to this share of dates after the opening are typing errors; more means a column updated later.
 LATER_SHARE = 0.01
 
 
-def own_features(rows: pd.DataFrame, settings: Settings) -> Iterator[Feature]:
+def own_features(rows: pd.DataFrame, settings: Settings) -> Iterator[FeatureColumn]:
     """Attributes as they are, except that dates become ages and optional fields become flags."""
     thin, region = settings.thin_file or ThinFile(), region_column(settings)
     columns = list(_columns(rows, settings))
@@ -39,20 +39,20 @@ def own_features(rows: pd.DataFrame, settings: Settings) -> Iterator[Feature]:
             yield column
 
 
-def timing_features(rows: pd.DataFrame, settings: Settings) -> Iterator[Feature]:
+def timing_features(rows: pd.DataFrame, settings: Settings) -> Iterator[FeatureColumn]:
     """Features of when the loan was opened."""
     source, opened = settings.loans.opened, rows["opened"]
     if source is None:
         return
     if settings.model.scoring == "monitoring":
         months = ((rows["moment"] - opened) / DAY / DAYS_PER_MONTH).clip(lower=0)
-        yield Feature("months on book", months, "loan", source)
+        yield FeatureColumn("months on book", months, "loan", source)
     if settings.thin_file and settings.thin_file.day_window:
         first, last = settings.thin_file.day_window
         # Counting round the month lets a window such as 25 to 5 span its end.
         inside = ((opened.dt.day - first) % 31 <= (last - first) % 31).astype(float)
         name = f"opened on day {first} to {last} of the month"
-        yield Feature(name, inside.where(opened.notna()), "application", source)
+        yield FeatureColumn(name, inside.where(opened.notna()), "application", source)
 
 
 def recorded_later(rows: pd.DataFrame, settings: Settings) -> dict[str, str]:
@@ -77,19 +77,22 @@ def region_column(settings: Settings) -> str | None:
     return None if settings.regions is None else settings.regions.column or settings.regions.id
 
 
-def _columns(rows: pd.DataFrame, settings: Settings) -> Iterator[tuple[Feature, Source]]:
+def _columns(rows: pd.DataFrame, settings: Settings) -> Iterator[tuple[FeatureColumn, Source]]:
     """Every attribute as it stands, with the settings of its table."""
     of_loan = attributes(rows)
     for name in of_loan.columns:
-        yield Feature(name, of_loan[name], "loan", name, undated=True), settings.loans
+        yield FeatureColumn(name, of_loan[name], "loan", name, undated=True), settings.loans
     for column in rows.columns:
         if column.startswith(PARTY) and settings.parties:
             source = column.removeprefix(PARTY)
             name = f"borrower {source}" if source in of_loan else source
-            yield Feature(name, rows[column], "borrower", source, undated=True), settings.parties
+            yield (
+                FeatureColumn(name, rows[column], "borrower", source, undated=True),
+                settings.parties,
+            )
 
 
-def _check_names(columns: list[Feature], thin: ThinFile, region: str | None) -> None:
+def _check_names(columns: list[FeatureColumn], thin: ThinFile, region: str | None) -> None:
     names = [column.name for column in columns]
     wanted = {
         "[thin_file] filled": thin.filled,
@@ -105,7 +108,7 @@ def _check_names(columns: list[Feature], thin: ThinFile, region: str | None) -> 
                 )
 
 
-def _age_name(column: Feature) -> str:
+def _age_name(column: FeatureColumn) -> str:
     return f"years since {column.name}"
 
 
@@ -117,7 +120,7 @@ def _years_since(dates: pd.Series, moments: pd.Series) -> pd.Series:
     return ((moments - dates) / DAY / (12 * DAYS_PER_MONTH)).where(known_at(dates) < moments)
 
 
-def _age(years: Feature, days: pd.Series) -> pd.Series:
+def _age(years: FeatureColumn, days: pd.Series) -> pd.Series:
     """Whole years since a calendar year, such as the year of birth."""
     if kind_of(pd.Series(years.values)) != "number":
         raise InputError(

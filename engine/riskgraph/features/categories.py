@@ -1,7 +1,6 @@
 """Many-valued categories, such as professions, grouped by their default rate."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -45,13 +44,6 @@ class RiskGroups:
     def _bands(self, excess: pd.Series) -> pd.Series:
         names = np.array([f"risk group {n + 1}" for n in range(len(self.cuts) + 1)])
         return pd.Series(names[np.digitize(excess, self.cuts)], index=excess.index, dtype="str")
-
-    def to_state(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "RiskGroups":
-        return cls(**state)
 
 
 def _excess(loans: pd.DataFrame) -> pd.Series:

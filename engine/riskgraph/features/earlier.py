@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from riskgraph.features.feature import Feature, allowed
+from riskgraph.features.feature import FeatureColumn, allowed
 from riskgraph.features.past import (
     ALWAYS,
     NEVER,
@@ -31,11 +31,12 @@ LAYER = "earlier loans"
 class OtherLoans:
     """The loans of each row's borrower that were opened before its moment, but for its own."""
 
-    def __init__(self, book: Book, rows: pd.DataFrame) -> None:
+    def __init__(self, book: Book, rows: pd.DataFrame, settings: Settings) -> None:
         self._askers, self._owners, loans = records_of(rows["borrower"], book.loans, "borrower")
         self.loans = _as_granted(loans, book.replaced.get("loans"))
         self.moments, self.opened = seconds(rows["moment"]), known_seconds(loans["opened"], ALWAYS)
         self.own = own_loans(rows, loans)
+        self.end = known_seconds(ended(replace(book, loans=self.loans), settings))
 
     def past(self, times: np.ndarray) -> Past:
         return Past(self._askers, self.moments, self._owners, times, self.loans[["exposure"]])
@@ -54,11 +55,10 @@ class OtherLoans:
 
 def earlier_loan_features(
     book: Book, rows: pd.DataFrame, settings: Settings, spells: pd.DataFrame | None
-) -> Iterator[Feature]:
-    """Counts, amounts and outcomes of the borrower's loans. No `spells`, no outcomes."""
-    others = OtherLoans(book, rows)
-    loans, moments, opened = others.loans, others.moments, others.opened
-    end = known_seconds(ended(replace(book, loans=loans), settings))
+) -> Iterator[FeatureColumn]:
+    """Yield counts and amounts of the borrower's other loans and, given `spells`, outcomes."""
+    others = OtherLoans(book, rows, settings)
+    loans, moments, opened, end = others.loans, others.moments, others.opened, others.end
     past = others.past(known_seconds(loans["opened"]))
     previous = past.window(end=known_seconds(rows["opened"]))
     count, older = others.reached(opened), others.reached(opened, by=months_before(moments, 12))
@@ -78,14 +78,14 @@ def earlier_loan_features(
         clean = others.reached(over) - others.reached(np.maximum(over, bad))
         measured["earlier loans that defaulted"] = others.reached(bad) + no_record
         measured["earlier loans ended without default"] = clean + no_record
-    yield from (Feature(name, values, LAYER, LAYER) for name, values in measured.items())
+    yield from (FeatureColumn(name, values, LAYER, LAYER) for name, values in measured.items())
 
     source, amounts = settings.loans.exposure, loans["exposure"]
     if source and allowed(source, settings.loans):
         step = ratio(rows["exposure"].to_numpy(), previous.last(past.arrange(amounts)))
         lent = others.reached(opened, amounts) - others.reached(end, amounts)
-        yield Feature(f"{source} against the previous loan", step, LAYER, source)
-        yield Feature(f"{source} of earlier loans still open", lent.round(4), LAYER, source)
+        yield FeatureColumn(f"{source} against the previous loan", step, LAYER, source)
+        yield FeatureColumn(f"{source} of earlier loans still open", lent.round(4), LAYER, source)
 
 
 def share_of_borrower(book: Book, rows: pd.DataFrame, settings: Settings) -> np.ndarray:
@@ -93,9 +93,8 @@ def share_of_borrower(book: Book, rows: pd.DataFrame, settings: Settings) -> np.
 
     An application, which the borrower does not owe yet, has none.
     """
-    others = OtherLoans(book, rows)
-    end = known_seconds(ended(replace(book, loans=others.loans), settings))
-    amounts = others.loans["exposure"]
+    others = OtherLoans(book, rows, settings)
+    amounts, end = others.loans["exposure"], others.end
     own = np.append(amounts, np.nan)[others.own]
     rest = others.reached(others.opened, amounts) - others.reached(end, amounts)
     equal = 1 / (1 + others.reached(others.opened) - others.reached(end))

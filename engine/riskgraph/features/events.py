@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from riskgraph.features.feature import Feature, candidates
+from riskgraph.features.feature import FeatureColumn, candidates
 from riskgraph.features.past import (
     ALWAYS,
     SECONDS_PER_DAY,
     Past,
-    Window,
+    RecordWindow,
     known_seconds,
     months_before,
     positions,
@@ -23,7 +23,9 @@ MOST_KINDS = 20
 EVER = "on record"
 
 
-def event_features(events: pd.DataFrame, rows: pd.DataFrame, table: Events) -> Iterator[Feature]:
+def event_features(
+    events: pd.DataFrame, rows: pd.DataFrame, table: Events
+) -> Iterator[FeatureColumn]:
     """Counts by period and kind, and summaries of the events' other columns.
 
     All are missing for a borrower with no event known yet: no record at all is not zero.
@@ -35,8 +37,8 @@ def event_features(events: pd.DataFrame, rows: pd.DataFrame, table: Events) -> I
     windows = {EVER: past.window()} | (_periods(past, moments) if table.date else {})
     no_record = np.where(windows[EVER].size > 0, 0.0, np.nan)
 
-    def feature(name: str, values: np.ndarray, source: str = table.name) -> Feature:
-        return Feature(name, values + no_record, "events", source, undated=table.date is None)
+    def feature(name: str, values: np.ndarray, source: str = table.name) -> FeatureColumn:
+        return FeatureColumn(name, values + no_record, "events", source, undated=table.date is None)
 
     for period, window in windows.items():
         yield feature(f"{table.name} {period}", window.size)
@@ -60,11 +62,11 @@ def event_features(events: pd.DataFrame, rows: pd.DataFrame, table: Events) -> I
 
 
 def details(events: pd.DataFrame, table: Events) -> pd.DataFrame:
-    """Only the columns named in `features`: a lawsuit's verdict is not known on its date."""
+    """Select only the columns listed in `features`: others, like a verdict, may come later."""
     return candidates(events, table) if table.features else events[[]]
 
 
-def _periods(past: Past, moments: np.ndarray) -> dict[str, Window]:
+def _periods(past: Past, moments: np.ndarray) -> dict[str, RecordWindow]:
     starts = {
         "day": moments - SECONDS_PER_DAY,
         "week": moments - 7 * SECONDS_PER_DAY,
@@ -93,7 +95,7 @@ def _first_kinds(kinds: pd.Series, dates: pd.Series) -> pd.Series:
     return pd.Series(names[np.lexsort([-at_first, first])[:MOST_KINDS]])
 
 
-def _summaries(window: Window, values: np.ndarray) -> dict[str, np.ndarray]:
+def _summaries(window: RecordWindow, values: np.ndarray) -> dict[str, np.ndarray]:
     mean = window.mean(values)
     return {
         "lowest": window.lowest(values),

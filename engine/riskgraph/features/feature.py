@@ -10,8 +10,8 @@ from riskgraph.intake.tables import attributes
 
 
 @dataclass(frozen=True)
-class Feature:
-    """A value for each row.
+class FeatureColumn:
+    """One feature's value for each row, with its family and where it came from.
 
     Attributes:
         source: The user's column it came from or, failing that, the table's name.

@@ -1,5 +1,6 @@
 """Features that are learned on training rows: groups of regions and categories, and crosses."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,7 @@ class Groupings:
         sample_weight: ArrayLike | None = None,
         borrowers: ArrayLike | None = None,
     ) -> pd.DataFrame:
-        """Learn the groups, and give the training rows' own, cross-fitted by `borrowers`."""
+        """Learn the groups and return the training rows' columns, cross-fitted by `borrowers`."""
         loans = _outcomes(values, y, sample_weight, borrowers)
         labelled = values.iloc[loans.index]
         self._fit_without_outcomes(labelled, book)
@@ -88,17 +89,17 @@ class Groupings:
 
     def to_state(self) -> dict[str, Any]:
         return {
-            "regions": {column: groups.to_state() for column, groups in self.regions_.items()},
+            "regions": {column: asdict(groups) for column, groups in self.regions_.items()},
             "mapped": self.mapped_,
-            "learned": {column: groups.to_state() for column, groups in self.learned_.items()},
+            "learned": {column: asdict(groups) for column, groups in self.learned_.items()},
             "crossed": self.crossed_,
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Groupings":
         self = cls()
-        self.regions_ = {name: RegionGroups.from_state(s) for name, s in state["regions"].items()}
-        self.learned_ = {name: RiskGroups.from_state(s) for name, s in state["learned"].items()}
+        self.regions_ = {name: RegionGroups(**s) for name, s in state["regions"].items()}
+        self.learned_ = {name: RiskGroups(**s) for name, s in state["learned"].items()}
         self.mapped_, self.crossed_ = state["mapped"], state["crossed"]
         return self
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.features.earlier import share_of_borrower
-from riskgraph.features.feature import Feature, candidates
+from riskgraph.features.feature import FeatureColumn, candidates
 from riskgraph.features.past import (
     ALWAYS,
     NEVER,
     SECONDS_PER_DAY,
     Past,
-    Window,
+    RecordWindow,
     known_seconds,
     months_before,
     own_loans,
@@ -28,13 +28,13 @@ from riskgraph.timeline.tapes import arrears, ended
 
 WINDOW_MONTHS = (3, 6, 12)
 
-# The end of a feature's name, its values, and the user's column.
+# Each item is a feature's name after the table's, its values, and the column it came from.
 Measures = Iterator[tuple[str, np.ndarray | pd.Series, str]]
 
 
 @dataclass(frozen=True)
-class View:
-    """A history table's records and the rows that ask about them."""
+class HistoryRecords:
+    """A history table's records, with each scored row's subject (`askers`) and moment."""
 
     askers: np.ndarray
     moments: np.ndarray
@@ -42,15 +42,15 @@ class View:
     filings: Filings
     records: pd.DataFrame
 
-    def only(self, which: np.ndarray) -> "View":
+    def only(self, which: np.ndarray) -> "HistoryRecords":
         return replace(self, filings=self.filings[which], records=self.records[which])
 
-    def state(self, ties: pd.DataFrame) -> Window:
+    def state(self, ties: pd.DataFrame) -> RecordWindow:
         """Each row's records that were known, not restated and not too old."""
         past = as_filed(self.askers, self.moments, self.oldest, self.filings, ties)
         return past.window(self.oldest)
 
-    def recent(self, past: Past, months: int) -> Window:
+    def recent(self, past: Past, months: int) -> RecordWindow:
         return past.window(np.maximum(months_before(self.moments, months), self.oldest))
 
     def latest(self, values: np.ndarray) -> np.ndarray:
@@ -60,15 +60,15 @@ class View:
         return window.split_newest()[1].highest(window.past.arrange(values[given]))
 
 
-def history_features(book: Book, rows: pd.DataFrame, table: History) -> Iterator[Feature]:
+def history_features(book: Book, rows: pd.DataFrame, table: History) -> Iterator[FeatureColumn]:
     """What the table said of each row's loan or borrower, as it stood at the row's moment."""
-    own, of_borrower = _views(book, rows, table)
+    own, of_borrower = _history_records(book, rows, table)
     parts = [_values(own, table), _gaps(own, table)]
     if of_borrower is not None:
         parts.append(_worst(of_borrower, table))
     for part in parts:
         for name, values, source in part:
-            yield Feature(f"{table.name}: {name}", values, "history", source)
+            yield FeatureColumn(f"{table.name}: {name}", values, "history", source)
 
 
 def exposure(book: Book, rows: pd.DataFrame, settings: Settings) -> pd.Series:
@@ -79,12 +79,13 @@ def exposure(book: Book, rows: pd.DataFrame, settings: Settings) -> pd.Series:
     amounts = pd.Series(np.nan, index=rows.index)
     tables = [table for table in _present(book, settings) if table.exposure]
     for table in sorted(tables, key=lambda table: not table.loan):
-        view, share = _views(book, rows, table)[0], np.ones(len(rows))
+        history, share = _history_records(book, rows, table)[0], np.ones(len(rows))
         if not table.loan:
             # A total from before the loan was opened does not include it.
-            view = replace(view, oldest=np.maximum(view.oldest, seconds(rows["opened"], ALWAYS)))
+            oldest = np.maximum(history.oldest, seconds(rows["opened"], ALWAYS))
+            history = replace(history, oldest=oldest)
             share = share_of_borrower(book, rows, settings)
-        latest = share * view.latest(view.records["exposure"].to_numpy())
+        latest = share * history.latest(history.records["exposure"].to_numpy())
         amounts = amounts.where(amounts.notna(), latest)
     return amounts.fillna(rows["exposure"])
 
@@ -102,9 +103,9 @@ def delinquency(
     loans = book.loans[known_seconds(ended(book, settings)) >= seconds(np.array(moment))]
     for table in _present(book, settings):
         rows = loans if table.loan else pd.DataFrame({"borrower": parties})
-        view = _views(book, rows.assign(moment=moment), table)[0]
-        days, flag = arrears(view.records, settings.default)
-        latest = pd.Series(view.latest(days if settings.default.days_past_due else flag))
+        history = _history_records(book, rows.assign(moment=moment), table)[0]
+        days, flag = arrears(history.records, settings.default)
+        latest = pd.Series(history.latest(days if settings.default.days_past_due else flag))
         by_party = latest.groupby(rows["borrower"].array).max()
         worst[:] = np.fmax(worst.to_numpy(), by_party.reindex(parties).to_numpy())
     return worst
@@ -114,20 +115,23 @@ def _present(book: Book, settings: Settings) -> list[History]:
     return [table for table in settings.history if table.name in book.history]
 
 
-def _views(book: Book, rows: pd.DataFrame, table: History) -> tuple[View, View | None]:
-    """The table by its own subject and, for a tape of loans, by their borrowers."""
+def _history_records(
+    book: Book, rows: pd.DataFrame, table: History
+) -> tuple[HistoryRecords, HistoryRecords | None]:
+    """Match the records to the rows by subject and, for a tape of loans, also by borrower."""
     moments = seconds(rows["moment"])
     last_day = (moments - 1) // SECONDS_PER_DAY * SECONDS_PER_DAY
     oldest = months_before(last_day, table.max_age_months)
     if not table.loan:
         askers, owners, records = records_of(rows["borrower"], book.history[table.name], "subject")
-        return View(askers, moments, oldest, _filings(owners, records, ALWAYS), records), None
+        filings = _filings(owners, records, ALWAYS)
+        return HistoryRecords(askers, moments, oldest, filings, records), None
 
     borrowers, of_loan, loans = records_of(rows["borrower"], book.loans, "borrower")
     _, owners, records = records_of(loans["id"], book.history[table.name], "subject")
     # A tape dated by the first of the month must not show a loan before it is opened.
     filings = _filings(owners, records, known_seconds(loans["opened"], ALWAYS)[owners])
-    own = View(own_loans(rows, loans), moments, oldest, filings, records)
+    own = HistoryRecords(own_loans(rows, loans), moments, oldest, filings, records)
     return own, replace(own, askers=borrowers, filings=replace(filings, owners=of_loan[owners]))
 
 
@@ -138,15 +142,15 @@ def _filings(owners: np.ndarray, records: pd.DataFrame, not_before: np.ndarray |
     return Filings(owners, dates, known, restated_at(owners, dates, filed))
 
 
-def _values(view: View, table: History) -> Measures:
-    columns = candidates(view.records, table).select_dtypes(exclude="datetime")
-    state = view.state(columns)
+def _values(history: HistoryRecords, table: History) -> Measures:
+    columns = candidates(history.records, table).select_dtypes(exclude="datetime")
+    state = history.state(columns)
     past = state.past
-    recent = {months: view.recent(past, months) for months in WINDOW_MONTHS}
+    recent = {months: history.recent(past, months) for months in WINDOW_MONTHS}
     earlier, newest = state.split_newest()
     previous = earlier.split_newest()[1]
 
-    age = (view.moments - state.last(past.times)) / SECONDS_PER_DAY
+    age = (history.moments - state.last(past.times)) / SECONDS_PER_DAY
     yield "days since the latest record", age, table.name
     no_record = np.where(state.size > 0, 0.0, np.nan)
     yield "records", state.size + no_record, table.name
@@ -166,12 +170,12 @@ def _values(view: View, table: History) -> Measures:
             yield f"mean {column} in {months} months", window.mean(values), column
 
 
-def _worst(view: View, table: History) -> Measures:
+def _worst(history: HistoryRecords, table: History) -> Measures:
     """The highest values on any of the borrower's loans, which an application can see too."""
-    columns = candidates(view.records, table).select_dtypes("number")
-    state = view.state(columns[[]])
+    columns = candidates(history.records, table).select_dtypes("number")
+    state = history.state(columns[[]])
     windows = {"latest": state.split_newest()[1]}
-    windows |= {f"in {months} months": view.recent(state.past, months) for months in (3, 12)}
+    windows |= {f"in {months} months": history.recent(state.past, months) for months in (3, 12)}
     for column in columns.columns:
         values = state.past.arrange(columns[column])
         for period, window in windows.items():
@@ -179,15 +183,15 @@ def _worst(view: View, table: History) -> Measures:
             yield name, window.highest(values), column
 
 
-def _gaps(view: View, table: History) -> Measures:
+def _gaps(history: HistoryRecords, table: History) -> Measures:
     """Days between a record's dates, such as from due to repaid, once both have passed."""
-    dates = candidates(view.records, table).select_dtypes("datetime")
-    dates.insert(0, table.date, view.records["date"], allow_duplicates=True)
+    dates = candidates(history.records, table).select_dtypes("datetime")
+    dates.insert(0, table.date, history.records["date"], allow_duplicates=True)
     for (start, starts), (end, ends) in combinations(dates.items(), 2):
         passed = np.maximum(known_seconds(starts), known_seconds(ends))
-        filings = replace(view.filings, known=np.maximum(view.filings.known, passed))
+        filings = replace(history.filings, known=np.maximum(history.filings.known, passed))
         days = ((seconds(ends) - seconds(starts)) / SECONDS_PER_DAY)[passed < NEVER]
-        window = replace(view, filings=filings).only(passed < NEVER).state(pd.DataFrame(days))
+        window = replace(history, filings=filings).only(passed < NEVER).state(pd.DataFrame(days))
         values, name = window.past.arrange(days), f"days from {start} to {end}"
         yield f"latest {name}", window.split_newest()[1].highest(values), str(end)
         yield f"lowest {name}", window.lowest(values), str(end)

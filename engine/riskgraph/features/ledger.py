@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.features.balances import Balances, closing_rows
-from riskgraph.features.feature import Feature, scored_on
+from riskgraph.features.feature import FeatureColumn, scored_on
 from riskgraph.features.past import (
     ALWAYS,
     NEVER,
@@ -57,7 +57,7 @@ class Accounts:
 
 def ledger_features(
     ledger: pd.DataFrame, rows: pd.DataFrame, table: Transactions
-) -> Iterator[Feature]:
+) -> Iterator[FeatureColumn]:
     """Flows and balances of the borrower's account over the months before the moment."""
     accounts = _accounts(ledger, rows)
     parts = [(table.amount, _flows(accounts))]
@@ -65,11 +65,11 @@ def ledger_features(
         parts.append((table.balance, _balances(accounts)))
     for source, part in parts:
         for name, values in part if source not in table.ignore else []:
-            yield Feature(name, np.where(accounts.present, values, np.nan), LAYER, source)
+            yield FeatureColumn(name, np.where(accounts.present, values, np.nan), LAYER, source)
 
 
 def coverage(book: Book, rows: pd.DataFrame) -> pd.DataFrame:
-    """By `period` (the month of the moment): its `rows`, those `covered`, and their `share`."""
+    """Count, for each month of scoring, the rows and those whose account is in the ledger."""
     present = pd.Series(_accounts(book.transactions, rows).present, index=rows.index)
     by_month = present.groupby(scored_on(rows).dt.to_period("M").astype("str").rename("period"))
     return by_month.agg(rows="size", covered="sum", share="mean").reset_index()
@@ -125,7 +125,7 @@ def _flows(accounts: Accounts) -> Measures:
 
 
 def _mean(monthly: np.ndarray, covered: np.ndarray) -> np.ndarray:
-    """The mean of the covered months. Months are added one by one, so alike for any shape."""
+    """Average the covered months, adding them in turn so that rounding is alike for any rows."""
     total = reduce(np.add, np.where(covered, monthly[: len(covered)], 0.0))
     return ratio(total, covered.sum(axis=0))
 

@@ -8,7 +8,7 @@ import pandas as pd
 from riskgraph.features.attributes import own_features, recorded_later, timing_features
 from riskgraph.features.earlier import earlier_loan_features
 from riskgraph.features.events import details, event_features
-from riskgraph.features.feature import Feature, candidates
+from riskgraph.features.feature import FeatureColumn, candidates
 from riskgraph.features.history import history_features
 from riskgraph.features.ledger import ledger_features
 from riskgraph.features.series import series_features
@@ -22,7 +22,7 @@ __all__ = ["Measured", "measure", "recorded_later"]
 
 @dataclass(frozen=True)
 class Measured:
-    """Features, and what there is to say about each.
+    """The features' values, with the family and source of each.
 
     Attributes:
         values: Numbers or text, aligned with the rows.
@@ -48,7 +48,7 @@ def measure(
         rows: The columns of the loans table, the borrower's as `party_<column>`, and `moment`.
         spells: From `default_spells`; `None` where no other loan's outcome may be used.
     """
-    features: dict[str, Feature] = {}
+    features: dict[str, FeatureColumn] = {}
     for feature in _features(book, rows.reset_index(drop=True), settings, spells):
         name = feature.name
         while name in features:
@@ -69,7 +69,7 @@ def measure(
 
 def _features(
     book: Book, rows: pd.DataFrame, settings: Settings, spells: pd.DataFrame | None
-) -> Iterator[Feature]:
+) -> Iterator[FeatureColumn]:
     yield from own_features(rows, settings)
     yield from timing_features(rows, settings)
     thin, loans = settings.thin_file, settings.loans
@@ -87,7 +87,7 @@ def _features(
         yield from series_features(book.series, rows, settings.series)
 
 
-def _column(feature: Feature) -> pd.Series:
+def _column(feature: FeatureColumn) -> pd.Series:
     values = pd.Series(feature.values, copy=False)
     return values.astype("float64" if kind_of(values) == "number" else "str")
 

@@ -52,7 +52,7 @@ def positions(ids: pd.Series, among: pd.Series) -> np.ndarray:
 def records_of(
     subjects: pd.Series, table: pd.DataFrame, column: str
 ) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
-    """The codes of `subjects`, then the codes and the rows of their records in `table`."""
+    """Return a code for each subject, the subject's code for each record, and those records."""
     owners = positions(table[column], subjects)
     return positions(subjects, subjects), owners[owners >= 0], table[owners >= 0]
 
@@ -121,13 +121,15 @@ class Past:
         self._ends = np.searchsorted(seen, asked[self.turns])
 
     def arrange(self, values: pd.Series | np.ndarray) -> np.ndarray:
-        """One number per record as windows take them: in order, with a last NaN for "none"."""
+        """Put one number per record in sorted order, and append a NaN for empty windows."""
         return np.append(np.asarray(values, dtype=float)[self.order], np.nan)
 
-    def window(self, start: np.ndarray | None = None, end: np.ndarray | None = None) -> "Window":
+    def window(
+        self, start: np.ndarray | None = None, end: np.ndarray | None = None
+    ) -> "RecordWindow":
         """Each row's records with `start <= time < end` that were known before its moment."""
         high = self._ends if end is None else np.minimum(self._find(end), self._ends)
-        return Window(self, np.minimum(self._find(start), high), high)
+        return RecordWindow(self, np.minimum(self._find(start), high), high)
 
     def _find(self, times: np.ndarray | None) -> np.ndarray:
         wanted = keys_of(self._askers, ALWAYS if times is None else times[self.turns])
@@ -135,8 +137,8 @@ class Past:
 
 
 @dataclass(frozen=True)
-class Window:
-    """A run of records for each row.
+class RecordWindow:
+    """For each row, the consecutive records of its subject that fall within a period.
 
     Methods take values from `Past.arrange`, skip the missing ones, and give one number per row.
     """
@@ -172,11 +174,11 @@ class Window:
     def last(self, values: np.ndarray) -> np.ndarray:
         return values[np.where(self.high > self.low, self.high - 1, -1)][self.past.places]
 
-    def split_newest(self) -> tuple["Window", "Window"]:
+    def split_newest(self) -> tuple["RecordWindow", "RecordWindow"]:
         """The records before the newest time, and those of the newest time."""
         cut, some = self.low.copy(), self.high > self.low
         cut[some] = np.searchsorted(self.past.keys, self.past.keys[self.high[some] - 1])
-        return Window(self.past, self.low, cut), Window(self.past, cut, self.high)
+        return RecordWindow(self.past, self.low, cut), RecordWindow(self.past, cut, self.high)
 
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """Every row with every record of its window, as positions in the caller's arrays."""

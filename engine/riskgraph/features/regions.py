@@ -1,7 +1,6 @@
 """Regions grouped by Ward clustering of their standardised indicators."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -62,10 +61,3 @@ class RegionGroups:
         nearest = np.nansum((scores - np.array(self.centres)) ** 2, axis=2).argmin(axis=1)
         groups = dict(zip(known.index, nearest.tolist(), strict=True)) | self.members
         return names.map({name: f"group {n + 1}" for name, n in groups.items()}).astype("str")
-
-    def to_state(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "RegionGroups":
-        return cls(**state)

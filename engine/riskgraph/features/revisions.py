@@ -10,7 +10,7 @@ from riskgraph.features.past import NEVER, Past, keys_of
 
 @dataclass(frozen=True)
 class Filings:
-    """Whose each record is, what date it describes, and from when until when it stood."""
+    """Each record's subject, the date it describes, and when it was known and restated."""
 
     owners: np.ndarray
     dates: np.ndarray
@@ -49,7 +49,7 @@ def as_filed(
     filings: Filings,
     ties: pd.DataFrame,
 ) -> Past:
-    """The past, by the date described, as it stood at each moment and back to `oldest`.
+    """Order the records by the date described, as known at each moment and back to `oldest`.
 
     Where a subject's records were filed in order and never restated, every row sees a run of
     them. Each row of any other subject gets a private copy of the records that stood for it.

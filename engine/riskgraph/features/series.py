@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from riskgraph.features.feature import Feature, candidates
+from riskgraph.features.feature import FeatureColumn, candidates
 from riskgraph.features.past import SECONDS_PER_DAY, known_seconds, ratio, seconds
 from riskgraph.intake.settings import Series
 from riskgraph.moments import TIME
@@ -13,7 +13,9 @@ from riskgraph.moments import TIME
 FEWEST_VALUES = 3
 
 
-def series_features(series: pd.DataFrame, rows: pd.DataFrame, table: Series) -> Iterator[Feature]:
+def series_features(
+    series: pd.DataFrame, rows: pd.DataFrame, table: Series
+) -> Iterator[FeatureColumn]:
     """The last value known, over the median of the days before it.
 
     The level is never a feature: it would only tell a model the date.
@@ -23,7 +25,7 @@ def series_features(series: pd.DataFrame, rows: pd.DataFrame, table: Series) -> 
     for column, values in candidates(series, table).select_dtypes("number").items():
         quotes = values.groupby(known).median().dropna()
         name = f"{column} against its {table.window_days}-day median"
-        yield Feature(name, _against_median(quotes, moments, table), "economy", str(column))
+        yield FeatureColumn(name, _against_median(quotes, moments, table), "economy", str(column))
 
 
 def _against_median(quotes: pd.Series, moments: np.ndarray, table: Series) -> np.ndarray:

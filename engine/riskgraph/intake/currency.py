@@ -55,7 +55,7 @@ def refuse_mixed(frames: list[pd.DataFrame]) -> None:
 
 
 def refuse_mixed_tables(tables: dict[str, pd.DataFrame]) -> None:
-    """The same for a whole book, whose files may each keep to one currency."""
+    """Refuse a book whose tables are in different currencies and have no base to convert to."""
     where = {code: name for name, rows in tables.items() for code in rows["currency"].unique()}
     found = [f"{code} in {name}" for code, name in where.items() if pd.notna(code)]
     if len(found) > 1:

@@ -96,7 +96,7 @@ def _names(table: str, section: dict[str, Any]) -> Iterator[str]:
 
 
 def _first_fault(error: ValidationError) -> str:
-    """One sentence. A mistyped key comes first, as it also shows as a missing one."""
+    """Describe one fault in a sentence. A mistyped key comes first, as it also looks missing."""
     fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     model, path = _walk(fault["loc"])
     if not path:

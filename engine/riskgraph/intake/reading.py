@@ -23,14 +23,14 @@ IDS = ("id", "borrower", "payer", "payee", "party", "subject", "source", "target
 # Roles that every row must fill, once the settings name a column for them.
 REQUIRED = (*IDS, "opened", "date", "amount")
 OPTIONAL_IN_LINKS = ("source", "target", "date")
-# Roles whose columns are features too.
+# The columns of these roles are also offered as features.
 TWINS = ("exposure", "term")
 WITH_ATTRIBUTES = ("loans", "parties", "events", "history", "series", "regions")
 KEYS = {"history": ["subject", "date", "known"], "series": ["date"]}
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReadingPlan:
     """All that decides how a table's files are read.
 
     Attributes:
@@ -68,7 +68,7 @@ class Plan:
         return [self._frame(sheet, attributes) for sheet in sheets]
 
     def _attributes(self, sheets: list[Sheet], kinds: dict[str, Kind]) -> dict[str, Kind]:
-        """Each attribute's kind, spelled as in the book, else the settings, else a file."""
+        """Find each attribute's kind, under its name in the book, the settings or a file."""
         stored = {name.removeprefix(ATTRIBUTE): kind for name, kind in kinds.items()}
         chosen = [*(self.settings.features or []), *self.settings.ignore]
         found = [column.name for sheet in sheets for column in sheet.columns.values()]
@@ -83,7 +83,7 @@ class Plan:
         return {name: self._kind(name, sheets, stored) for name in names}
 
     def _check_listed(self, sheets: list[Sheet], known: list[str]) -> None:
-        """A mistyped name in `ignore` would let a column into the model unnoticed."""
+        """Refuse unknown column names: a typo in `ignore` would let a column into the model."""
         missing = self.settings.missing
         lists = {
             "features": self.settings.features or [],

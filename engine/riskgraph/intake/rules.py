@@ -16,6 +16,7 @@ from riskgraph.moments import DAY, known_at
 
 
 def settle_payments(sheet: Sheet, frame: pd.DataFrame, payments: Payments) -> pd.Series:
+    """Apply the rule for refunds; return the dropped refunds, zeros and payments to oneself."""
     refund = frame["amount"] < 0
     dropped = refund & (payments.refunds == "drop")
     if payments.refunds == "refuse":
@@ -91,6 +92,7 @@ def settle_links(sheet: Sheet, frame: pd.DataFrame, links: Links) -> pd.Series:
 
 
 def settle_history(sheet: Sheet, frame: pd.DataFrame, history: History) -> pd.Series:
+    """Set when each row became known, and return the rows that are not known yet."""
     if not history.known:
         frame["known"] = frame["date"] + history.lag_days * DAY
     unknown = frame["known"].isna()

@@ -17,7 +17,7 @@ from riskgraph.intake.parsing.cells import Sheet
 from riskgraph.intake.parsing.formats import Opener
 from riskgraph.intake.parsing.headers import EmptyFileError
 from riskgraph.intake.project import listed, sections
-from riskgraph.intake.reading import Plan, roles_of
+from riskgraph.intake.reading import ReadingPlan, roles_of
 from riskgraph.intake.settings import Repeated, Settings, Source
 from riskgraph.intake.tables import ATTRIBUTE, Kind, empty_table
 from riskgraph.progress import log
@@ -27,7 +27,7 @@ READING_KEYS = {
     *("missing", "decimal", "date_order", "date_format", "time_zone", "encoding", "sheet"),
     *("bad", "good", "term_unit", "outflow", "refunds", "lag_days", "loan"),
 }
-# Those of them that a refusal asks for when a new file does not show its own conventions.
+# The settings that an error asks the user to add when a new file is ambiguous.
 CLARIFYING = ("date_order", "decimal", "encoding")
 # What is not known of a loan when it is applied for, and what an application can do without.
 AFTERWARDS = ("closed", "defaulted", "outcome", "return", "split")
@@ -38,7 +38,7 @@ DISPENSABLE = ("opened", "benchmark", "lgd", "exposure", "term")
 class TableSource:
     """One configured table. `base` is the currency to which its amounts are converted, if any."""
 
-    plan: Plan
+    plan: ReadingPlan
     base: str | None = None
 
     @property
@@ -155,9 +155,9 @@ def read_applications(
     return frame
 
 
-def _plan(table: str, section: Source, settings: Settings) -> Plan:
+def _plan(table: str, section: Source, settings: Settings) -> ReadingPlan:
     text, times = tuple(section.categorical), tuple(section.dates)
-    plan = Plan(table, section, roles_of(table, section), text=text, times=times)
+    plan = ReadingPlan(table, section, roles_of(table, section), text=text, times=times)
     if settings.regions and table in ("loans", "parties"):
         # A region's code is matched with ids, which are text.
         plan = replace(plan, text=(*plan.text, settings.regions.column or settings.regions.id))
@@ -176,12 +176,14 @@ def _plan(table: str, section: Source, settings: Settings) -> Plan:
     return plan
 
 
-def _open(plan: Plan, data: Path | pd.DataFrame, label: str, kinds: dict[str, Kind]) -> Sheet:
+def _open(
+    plan: ReadingPlan, data: Path | pd.DataFrame, label: str, kinds: dict[str, Kind]
+) -> Sheet:
     expected = [*plan.named, *(name.removeprefix(ATTRIBUTE) for name in kinds)]
     return Opener(label, plan.table, plan.settings, expected).open(data)
 
 
-def _open_whole(plan: Plan, path: Path, label: str, kinds: dict[str, Kind]) -> Sheet:
+def _open_whole(plan: ReadingPlan, path: Path, label: str, kinds: dict[str, Kind]) -> Sheet:
     size = path.stat().st_size
     try:
         return _open(plan, path, label, kinds)

@@ -10,7 +10,7 @@ from riskgraph.progress import log
 
 
 def near_misses(values: pd.Series, known: pd.Series) -> dict[str, str]:
-    """The values that are not `known`, but for case, spaces or zeros in front are one that is.
+    """Map each unknown value to the known one that differs only in case, spaces or leading 0s.
 
     >>> near_misses(pd.Series(["7", "acme", "B", "x"]), pd.Series(["007", "AC ME", "B", "b"]))
     {'7': '007', 'acme': 'AC ME'}
@@ -36,7 +36,7 @@ def _loose(texts: pa.Array) -> pa.Array:
 
 
 def kept_apart(where: str, values: pd.Series, known: pd.Series, what: str) -> list[str]:
-    """A note, if some of `values` nearly are one of the `known`, each of which is a `what`."""
+    """Return a note if some `values` are nearly spelled like a `known` one, called a `what`."""
     if not (misses := near_misses(values, known)):
         return []
     first = min(misses)

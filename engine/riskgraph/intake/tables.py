@@ -5,6 +5,7 @@ gave none, followed by the user's other columns, named `col_<column>`. Ids and t
 numbers `float64` and times `datetime64[s]`.
 """
 
+from collections.abc import Mapping
 from typing import Literal
 
 import pandas as pd
@@ -72,11 +73,13 @@ ROLES: dict[str, dict[str, Kind]] = {
 }
 
 
+def blank_table(kinds: Mapping[str, Kind]) -> pd.DataFrame:
+    return pd.DataFrame({column: pd.Series(dtype=DTYPES[kind]) for column, kind in kinds.items()})
+
+
 def empty_table(table: str) -> pd.DataFrame:
     """A table of the given sort, such as `"loans"`, without rows."""
-    return pd.DataFrame(
-        {role: pd.Series(dtype=DTYPES[kind]) for role, kind in ROLES[table].items()}
-    )
+    return blank_table(ROLES[table])
 
 
 def attributes(table: pd.DataFrame) -> pd.DataFrame:

@@ -15,12 +15,12 @@ from riskgraph.progress import log
 from riskgraph.store.catalog import Catalog, read_header
 from riskgraph.store.connection import Database
 from riskgraph.store.locks import state_folder
-from riskgraph.store.tables import shelf
+from riskgraph.store.tables import layout_of
 from riskgraph.store.tables.rows import kinds_of
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:
-    """A table from Parquet, which has no unit of seconds, in the types that tables have."""
+    """Restore the column types of a table read from Parquet, which has no unit of seconds."""
     return table.astype({name: DTYPES[kind] for name, kind in kinds_of(table).items()})
 
 
@@ -36,7 +36,9 @@ class StoredTables:
     def __getitem__(self, key: str) -> pd.DataFrame:
         """A table; without rows if it is not stored."""
         if key not in self._read:
-            self._read[key] = self._fetch(key) if key in self.catalog.tables else shelf(key).blank()
+            self._read[key] = (
+                self._fetch(key) if key in self.catalog.tables else layout_of(key).blank()
+            )
         return self._read[key]
 
     def keep(self, key: str, table: pd.DataFrame) -> None:
@@ -64,7 +66,7 @@ class StoredTables:
             if len(table) == entry.rows and kinds_of(table) == entry.kinds:
                 return table
         log.info("Reading %s from the graph", key)
-        table = shelf(key).arranged(shelf(key).read(self.db, entry.kinds))
+        table = layout_of(key).arranged(layout_of(key).read(self.db, entry.kinds))
         header = read_header(self.db)
         if header is None or header.loading or header.catalog != self.catalog:
             raise BusyError("The book was being loaded while it was read; try again.")

@@ -41,6 +41,8 @@ class SourceEntry(BaseModel):
 
 
 class LoadEntry(BaseModel):
+    """A finished load: the first day that it changed, and the book's date afterwards."""
+
     token: str
     changed_from: datetime.date | None
     date: datetime.date | None
@@ -57,7 +59,7 @@ class Catalog(BaseModel):
 
 @dataclass(frozen=True)
 class Header:
-    """The book's node.
+    """What the book's own node in the graph records.
 
     Attributes:
         revision: The token of the last load to begin writing.

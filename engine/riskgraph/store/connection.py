@@ -100,7 +100,7 @@ class Database:
 
     @cached_property
     def versions(self) -> Versions:
-        """Asked without retries, so that a dead server or a wrong password shows at once."""
+        """The server's versions. There is no retry, so a dead server or bad password fails fast."""
         with explained(self.address, connecting=True), self._session(neo4j.READ_ACCESS) as session:
             kernel = session.run(cypher("server/neo4j_version")).single(strict=True)[0]
             try:

@@ -18,9 +18,11 @@ from riskgraph.store.catalog import (
     timestamp,
 )
 from riskgraph.store.connection import Database
-from riskgraph.store.tables import shelf
+from riskgraph.store.tables import layout_of
 from riskgraph.store.undated import as_changes
 from riskgraph.timeline.book import Book, Load
+
+SINGLE = ("loans", "parties", "transactions", "series", "regions")
 
 
 def read_catalog(db: Database, folder: Path) -> Catalog:
@@ -48,10 +50,7 @@ def read_book(db: Database, folder: Path) -> Book:
             Load(load.token, timestamp(load.changed_from), timestamp(load.date))
             for load in catalog.loads
         ),
-        **{
-            key: _for_book(key, stored[key])
-            for key in ("loans", "parties", "transactions", "series", "regions")
-        },
+        **{key: _for_book(key, stored[key]) for key in SINGLE},
     )
 
 
@@ -78,10 +77,10 @@ def _finished(header: Header) -> Catalog:
 
 
 def _for_book(key: str, table: pd.DataFrame) -> pd.DataFrame:
-    """Without the store's own columns. An undated event that a later load added has its day."""
+    """Drop the store's own columns, and date an undated event by the load that added it."""
     if sort_of(key) == "replaced":
         return as_changes(table)
     if "added" in table and table["added"].notna().any():
-        table = shelf(key).arranged(table.assign(date=table["date"].fillna(table["added"])))
+        table = layout_of(key).arranged(table.assign(date=table["date"].fillna(table["added"])))
     roles = ROLES[sort_of(key)]
     return table[[name for name in table if name in roles or name.startswith(ATTRIBUTE)]]

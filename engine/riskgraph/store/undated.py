@@ -9,7 +9,7 @@ import pandas as pd
 from riskgraph.intake.tables import ATTRIBUTE, DTYPES, Kind, kind_of
 from riskgraph.keys import within
 from riskgraph.moments import TIME
-from riskgraph.store.tables import shelf
+from riskgraph.store.tables import layout_of
 from riskgraph.store.tables.rows import among, differs, kinds_of, partners, shaped, stacked
 
 UNDATED_ROLES = {"term", "outcome", "exposure", "lgd", "return", "benchmark"}
@@ -18,11 +18,11 @@ VERSION: dict[str, Kind] = {"added": "time", "superseded": "time"}
 
 @dataclass(frozen=True)
 class Arrival:
-    """From when one table's undated news holds. `None` is from the start.
+    """The day from which a load's undated values count. `None` means from the start.
 
     Attributes:
-        changes: For a column or a table that the book had already.
-        firsts: For a column or a table that it sees for the first time.
+        changes: The day for a column or a table that the book had already.
+        firsts: The day for a column or a table that is loaded for the first time.
     """
 
     changes: pd.Timestamp | None
@@ -33,6 +33,7 @@ class Arrival:
 
 
 def is_undated(column: str) -> bool:
+    """Whether a column's values carry no date, so that a change counts from its load."""
     return column.startswith(ATTRIBUTE) or column in UNDATED_ROLES
 
 
@@ -54,7 +55,7 @@ def replaced_values(
     Only the `known` ids can have a change: the values of any other are known from the start.
     """
     was, now = kinds_of(before), kinds_of(after)
-    # A blank column has no kind to speak of, and what it replaced is still worth knowing.
+    # A column that is now blank keeps its earlier values, whatever kind they were.
     lasting = [name for name in was if name in now]
     foreign = [replaced[kind].notna() & (replaced["column"].map(now) != kind) for kind in DTYPES]
     replaced = replaced[
@@ -117,7 +118,7 @@ def link_versions(
     # The day a link ended is a dated fact, so a correction reaches its earlier versions.
     ends = links[among(links, past, key)].sort_values("ended").drop_duplicates(key, keep="last")
     past = past.drop(columns="ended").merge(ends[[*key, "ended"]], on=key)
-    return shaped(stacked([links, past]), shelf("links").roles)
+    return shaped(stacked([links, past]), layout_of("links").roles)
 
 
 def with_added(

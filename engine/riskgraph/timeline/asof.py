@@ -40,7 +40,7 @@ def book_date(book: Book, settings: Settings) -> pd.Timestamp | None:
 
 
 def resolve_date(book: Book, settings: Settings, as_of: DateLike | None) -> pd.Timestamp | None:
-    """The as-of date to work at: the book's own unless the book can support the one asked for."""
+    """Return the as-of date asked for, if the book can support it; by default, the book's date."""
     latest = book_date(book, settings)
     if as_of is None:
         return latest
@@ -139,6 +139,6 @@ def _before(table: pd.DataFrame, column: str, moment: pd.Timestamp) -> pd.DataFr
 
 
 def _filled(table: pd.DataFrame) -> pd.DataFrame:
-    """Without the attribute columns that hold nothing yet: they do not exist at this date."""
+    """Drop the attribute columns that hold nothing yet: they do not exist at this date."""
     blank = [name for name in table if name.startswith(ATTRIBUTE) and table[name].isna().all()]
     return table.drop(columns=blank)

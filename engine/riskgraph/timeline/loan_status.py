@@ -1,4 +1,4 @@
-"""The life of each loan: when it is open, when it is in default, and how it turned out."""
+"""The status of each loan over time: when it is open, when in default, and how it turned out."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -74,7 +74,7 @@ class LoanStatus:
         return self.ended[known].groupby(loans["borrower"][known]).max().dt.normalize()
 
     def recorded_from(self) -> pd.Timestamp:
-        """From when defaults are on record. Before then, all loans would look good."""
+        """Return the time from which defaults are on record; earlier, all loans would look good."""
         found = [tape for each in (True, False) for tape in tapes(self.book, self.settings, each)]
         if found and self.settings.loans.defaulted is None:
             return min(reports["known"].min() for reports in found)

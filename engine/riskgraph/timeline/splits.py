@@ -13,7 +13,7 @@ from riskgraph.timeline.loan_status import UNLABELLED
 
 TEST_SHARES = (0.25, 0.15, 0.35)
 LEAST_TEST_SHARE = 0.03
-# An outcome of unknown date cannot train for a later test. Leaving out more would skew the rest.
+# A split by time leaves out outcomes of unknown date. More than this share would bias training.
 MOST_UNTIMED = 0.05
 MIN_TO_TRAIN = 15
 MIN_TO_TEST = 5
@@ -29,7 +29,7 @@ SPLIT_NAMES = {
 
 @dataclass(frozen=True)
 class Split:
-    """Masks over the rows. `unlabelled` are those the training rows may learn from, unlabelled."""
+    """Masks over the rows. `unlabelled` marks rows without an outcome that training may use."""
 
     train: np.ndarray
     test: np.ndarray
@@ -39,7 +39,7 @@ class Split:
 
 
 def lottery(keys: pd.Series | pd.Index, seed: int, purpose: str) -> np.ndarray:
-    """A number in [0, 1) for each key that depends on no other key, so later rows move nothing."""
+    """Draw a number in [0, 1) for each key from its hash, so that other rows cannot change it."""
     salted = f"{purpose}:{seed}:" + pd.Series(keys, dtype="str")
     return (pd.util.hash_array(salted.to_numpy(dtype=object)) >> np.uint64(11)) / 2.0**53
 

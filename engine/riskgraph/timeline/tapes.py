@@ -1,4 +1,4 @@
-"""What the tapes behind `[default]` report: who is in arrears, who is there, and over what time."""
+"""What the loan tapes named by `[default]` report: arrears, and which loans are listed when."""
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,8 @@ from riskgraph.timeline.book import Book
 
 # A loan has left the book once the tape has gone on for this long without it.
 OFF_THE_TAPE = np.timedelta64(65, "D")
-FLAGS = dict.fromkeys(["1", "y", "yes", "t", "true"], 1.0) | dict.fromkeys(
-    ["0", "n", "no", "f", "false"], 0.0
-)
+FLAGS = dict.fromkeys(["1", "y", "yes", "t", "true"], 1.0)
+FLAGS |= dict.fromkeys(["0", "n", "no", "f", "false"], 0.0)
 
 
 def tapes(book: Book, settings: Settings, of_loans: bool) -> list[pd.DataFrame]:
@@ -37,13 +36,13 @@ def _tape(records: pd.DataFrame, rule: Default) -> pd.DataFrame:
 def reports_of(
     subject: pd.Series, date: pd.Series, known: pd.Series, bad: np.ndarray | bool
 ) -> pd.DataFrame:
-    """Rows that have `stated` whether their subject was `bad`, or at least `late`."""
+    """Build a table of reports, each stating whether its subject was in default on a date."""
     table = pd.DataFrame({"subject": subject, "date": date, "known": known_at(known), "bad": bad})
     return table.assign(stated=True, late=bad)
 
 
 def lists_everyone(reports: pd.DataFrame) -> bool:
-    """Whether a tape has those in order too. On a list of arrears, absence is good news."""
+    """Whether a tape also lists loans that are up to date, rather than only those in arrears."""
     return bool(reports["late"].mean() < 0.5)
 
 
@@ -66,7 +65,7 @@ def ended(book: Book, settings: Settings) -> pd.Series:
 
 
 def resolved(book: Book, settings: Settings) -> pd.Series:
-    """As `ended`, but where outcomes say which loans still run, one past its term is late."""
+    """When each loan ended. Unlike in `ended`, a loan without an outcome runs on past its term."""
     loans = book.loans
     if settings.loans.outcome is None:
         return ended(book, settings)
@@ -87,7 +86,7 @@ def comebacks(book: Book, settings: Settings, ends: pd.Series) -> pd.DataFrame:
 
 
 def _editions(reports: pd.DataFrame) -> np.ndarray:
-    """When each edition of a tape became known, in order, and then a blank."""
+    """List the times at which the tape's editions became known, in order, followed by NaT."""
     return np.append(np.sort(reports["known"].unique()), np.datetime64("NaT"))
 
 
@@ -101,12 +100,12 @@ def _stays(reports: pd.DataFrame, editions: np.ndarray, loans: pd.Series) -> pd.
 
 
 def _missed(editions: np.ndarray, seen: pd.Series) -> pd.Series:
-    """The edition by which a loan last `seen` then has left. `editions` end with a blank."""
+    """Find the edition by which a loan last listed at `seen` counts as having left the book."""
     return pd.Series(editions[np.searchsorted(editions[:-1], seen + OFF_THE_TAPE)], seen.index)
 
 
 def watched(book: Book, settings: Settings, rows: pd.DataFrame, until: pd.Series) -> pd.Series:
-    """Which rows a tape would have shown to default, from their `moment` `until` a time."""
+    """Mark the rows whose default between their `moment` and `until` would show on a tape."""
     # An opening may precede the first edition by the month that the edition reports on.
     lead = np.timedelta64(0 if settings.model.scoring == "monitoring" else 31, "D")
     brief = rows["closed"].fillna(maturity(rows, settings)) < rows["opened"] + OFF_THE_TAPE

@@ -1,7 +1,6 @@
 """The draft's [loans] and [model] tables."""
 
 from collections import Counter
-from collections.abc import Callable
 from pathlib import PurePath
 
 import pandas as pd
@@ -21,7 +20,7 @@ from riskgraph.intake.draft.profiles import (
     is_number,
     is_time,
 )
-from riskgraph.intake.draft.text import Table
+from riskgraph.intake.draft.text import DraftTable
 from riskgraph.intake.loans import read_terms
 from riskgraph.intake.parsing.cells import quoted
 from riskgraph.moments import add_months
@@ -60,25 +59,20 @@ class LoanBook:
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
-        self.split = self._role(".*", where=_is_split)
-        self.id = self._role(LOAN, ID, where=_is_key)
-        self.borrower = self._role(
+        self.split = profile.pick(".*", where=_is_split)
+        self.id = profile.pick(LOAN, ID, where=_is_key)
+        self.borrower = profile.pick(
             PARTY, where=lambda found: found.filled and len(found.levels) > 2
         )
-        self.defaulted = self._role(DEFAULTED, where=is_time)
-        self.closed = self._role(CLOSED, where=is_time)
-        self.opened = self._role(OPENED, "(loan)?date|month", where=is_full_time)
+        self.defaulted = profile.pick(DEFAULTED, where=is_time)
+        self.closed = profile.pick(CLOSED, where=is_time)
+        self.opened = profile.pick(OPENED, "(loan)?date|month", where=is_full_time)
         self.outcome = find_outcome(profile)
         profile.take(self.outcome)
-        self.term = self._role(TERM, where=lambda found: self._terms(found) is not None)
+        self.term = profile.pick(TERM, where=lambda found: self._terms(found) is not None)
         self.ties = {
-            kind: self._role(pattern, where=self._names_parties) for kind, pattern in TIES.items()
+            kind: profile.pick(pattern, where=self._names_parties) for kind, pattern in TIES.items()
         }
-
-    def _role(self, *patterns: str, where: Callable[[Field], object]) -> Field | None:
-        found = self.profile.find(*patterns, where=where)
-        self.profile.take(found)
-        return found
 
     @property
     def party(self) -> Field | None:
@@ -90,7 +84,7 @@ class LoanBook:
             return False
         return is_identifier(found) or found.overlap(self.party) > 0.5
 
-    def table(self, others: list[Table]) -> Table:
+    def table(self, others: list[DraftTable]) -> DraftTable:
         profile = self.profile
         table = profile.table("loans", "One row for each loan.")
         self._add_ids(table, others)
@@ -106,7 +100,7 @@ class LoanBook:
         profile.add_doubts(table, attributes=True)
         return table
 
-    def _add_ids(self, table: Table, others: list[Table]) -> None:
+    def _add_ids(self, table: DraftTable, others: list[DraftTable]) -> None:
         # Tables that repeat the split describe a separate snapshot for each of its values.
         ids = [
             value for other in others for value in other.values.values() if isinstance(value, list)
@@ -131,7 +125,7 @@ class LoanBook:
         else:
             table.remark("No column names the borrower, so each loan is its own.")
 
-    def _add_dates(self, table: Table) -> None:
+    def _add_dates(self, table: DraftTable) -> None:
         if self.opened:
             table.set("opened", self.opened.name)
         elif other := self.profile.find(".*", where=is_full_time):
@@ -144,7 +138,7 @@ class LoanBook:
             table.set("term", self.term.name, "" if _in_days(self.term) else "in months")
             table.set("term_unit", _in_days(self.term) and "days")
 
-    def _add_outcome(self, table: Table, from_history: bool) -> None:
+    def _add_outcome(self, table: DraftTable, from_history: bool) -> None:
         if self.outcome and is_flag(self.outcome):
             table.set("outcome", self.outcome.name, "CHECK that 1, true or yes means a default")
         elif self.outcome:
@@ -157,7 +151,7 @@ class LoanBook:
         elif not (self.defaulted or from_history):
             table.suggest("outcome", "...", "CHECK: nothing was found that tells a default")
 
-    def _add_ignored(self, table: Table) -> None:
+    def _add_ignored(self, table: DraftTable) -> None:
         reasons = {found.name: "names a party" for found in self.ties.values() if found}
         for found in self.profile.free:
             if is_identifier(found):
@@ -181,7 +175,7 @@ class LoanBook:
         ranks = found.numbers.rank(na_option="bottom", pct=True)
         return bool(rarest.sum() >= 10 and abs(ranks[rarest].mean() - ranks[~rarest].mean()) > 0.48)
 
-    def links(self) -> list[Table]:
+    def links(self) -> list[DraftTable]:
         """Ties that the loans file itself holds, such as who referred the borrower."""
         tables = []
         for kind, found in self.ties.items():
@@ -194,8 +188,8 @@ class LoanBook:
                 tables.append(table)
         return tables
 
-    def model(self, others: list[Table]) -> Table:
-        table = Table("model", "What is predicted, and how it is tested.")
+    def model(self, others: list[DraftTable]) -> DraftTable:
+        table = DraftTable("model", "What is predicted, and how it is tested.")
         if self.opened and any(other.sort == "default" for other in others):
             table.set("scoring", "monitoring", 'or "application", to score from the opening')
         elif self.opened and self.defaulted:

@@ -17,7 +17,7 @@ from riskgraph.intake.draft.profiles import (
     is_number,
     is_time,
 )
-from riskgraph.intake.draft.text import Table
+from riskgraph.intake.draft.text import DraftTable
 
 PAYER = f"(payer|sender|from|source|src|debtor|buyer|originator)({PARTY}|{ID})?|{PARTY}from"
 PAYEE = (
@@ -32,7 +32,7 @@ OUTFLOW = r"\b(debit|withdrawal|out|outflow|outgoing|dr?|dbit)\b"
 SINGLE = ("parties", "payments", "transactions", "series", "regions", "default")
 
 
-def other_tables(profiles: list[Profile], book: LoanBook) -> tuple[list[Table], list[Profile]]:
+def other_tables(profiles: list[Profile], book: LoanBook) -> tuple[list[DraftTable], list[Profile]]:
     """The tables that the files make, and the files that make none."""
     guesser = _Guesser(book, [book.profile])
     unplaced = [profile for profile in profiles if not guesser.place(profile)]
@@ -44,7 +44,7 @@ def other_tables(profiles: list[Profile], book: LoanBook) -> tuple[list[Table], 
 class _Guesser:
     book: LoanBook
     described: list[Profile]
-    tables: list[Table] = field(default_factory=list)
+    tables: list[DraftTable] = field(default_factory=list)
 
     def place(self, profile: Profile) -> bool:
         guesses = (self._payments, self._tape, self._ledger, self._links, self._parties)
@@ -97,7 +97,7 @@ class _Guesser:
     def _party(self, profile: Profile) -> Field | None:
         return self._referring(profile, self.book.party, PARTY)
 
-    def _payments(self, profile: Profile) -> Table | None:
+    def _payments(self, profile: Profile) -> DraftTable | None:
         payer, payee = profile.find(PAYER), profile.find(PAYEE)
         amount, date = profile.claim(AMOUNT, "value", where=is_number), _date(profile)
         if not (payer and payee and amount and date):
@@ -111,7 +111,7 @@ class _Guesser:
         table.set("currency", profile.claim(CURRENCY))
         return table
 
-    def _ledger(self, profile: Profile) -> Table | None:
+    def _ledger(self, profile: Profile) -> DraftTable | None:
         party, date = self._party(profile), _date(profile)
         amount = profile.find(AMOUNT, where=is_number)
         direction = profile.find(".*", where=_outflows)
@@ -134,7 +134,7 @@ class _Guesser:
         table.set("currency", profile.claim(CURRENCY))
         return table
 
-    def _links(self, profile: Profile) -> Table | None:
+    def _links(self, profile: Profile) -> DraftTable | None:
         source, target = profile.find(PAYER, HOLDER), profile.find(PAYEE)
         profile.take(source or target)
         source, target = source or self._party(profile), target or self._party(profile)
@@ -153,7 +153,7 @@ class _Guesser:
             table.off = any(found.is_named(AMOUNT) for found in profile.fields)
         return table
 
-    def _parties(self, profile: Profile) -> Table | None:
+    def _parties(self, profile: Profile) -> DraftTable | None:
         party = self._party(profile) or self._referring(profile, self.book.party, ID)
         if not (party and _one_row_each(profile, party)):
             return None
@@ -164,16 +164,16 @@ class _Guesser:
         self.described.append(profile)
         return table
 
-    def _tape(self, profile: Profile) -> Table | None:
+    def _tape(self, profile: Profile) -> DraftTable | None:
         loan = self._referring(profile, self.book.id, LOAN)
         return self._history(profile, "loan", loan) if loan and loan.is_named(LOAN) else None
 
-    def _accounts(self, profile: Profile) -> Table | None:
+    def _accounts(self, profile: Profile) -> DraftTable | None:
         party = self._party(profile)
         measures = [found for found in profile.free if found is not party and is_number(found)]
         return self._history(profile, "party", party) if party and measures else None
 
-    def _history(self, profile: Profile, subject: str, key: Field) -> Table | None:
+    def _history(self, profile: Profile, subject: str, key: Field) -> DraftTable | None:
         known = profile.claim(KNOWN, ".*(close|repaid).*", where=is_time)
         if not (date := _date(profile)):
             return None
@@ -193,10 +193,10 @@ class _Guesser:
         _add_attributes(table, profile, None if known else date)
         return table
 
-    def _add_default(self, profile: Profile, history: Table) -> None:
+    def _add_default(self, profile: Profile, history: DraftTable) -> None:
         if "loan" not in history.values or not self._is_free("default") or self.book.defaulted:
             return
-        table = Table("default", "When the tape shows a default.")
+        table = DraftTable("default", "When the tape shows a default.")
         table.set("days_past_due", profile.claim("dpd|days.*(due|late|arrears)", where=is_number))
         if table.values:
             table.set("threshold", 90, "CHECK: days")
@@ -204,7 +204,7 @@ class _Guesser:
         if table.values:
             self.tables.append(table)
 
-    def _events(self, profile: Profile) -> Table | None:
+    def _events(self, profile: Profile) -> DraftTable | None:
         if not (party := self._party(profile)):
             return None
         table = profile.table("events", "CHECK: read as events, which are counted for each party.")
@@ -216,7 +216,7 @@ class _Guesser:
         table.set("kind", profile.claim(KIND))
         return table
 
-    def _series(self, profile: Profile) -> Table | None:
+    def _series(self, profile: Profile) -> DraftTable | None:
         date = _date(profile)
         if not (date and date.unique and all(f is date or is_number(f) for f in profile.fields)):
             return None
@@ -250,7 +250,7 @@ def _one_row_each(profile: Profile, key: Field) -> bool:
     )
 
 
-def _add_attributes(table: Table, profile: Profile, known: Field | None) -> None:
+def _add_attributes(table: DraftTable, profile: Profile, known: Field | None) -> None:
     """Say which other columns are dates, and which cannot be features."""
     digits = [found.name for found in profile.free if found.kind == "number" and found.is_time]
     table.set("dates", [name for name in digits if "year" not in name.lower()])

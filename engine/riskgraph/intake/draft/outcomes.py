@@ -15,7 +15,7 @@ RARE = 0.15
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class OutcomeValues:
     """A column's values, sorted into outcomes; `guessed` if their words did not tell."""
 
     bad: list[str]
@@ -42,8 +42,8 @@ def is_flag(found: Field) -> bool:
     return set(found.levels.str.lower()) <= FLAGS
 
 
-def sort_outcomes(found: Field, opened: Field | None) -> Outcomes:
-    """By their words; failing that, rare values are bad and the newest common one is running."""
+def sort_outcomes(found: Field, opened: Field | None) -> OutcomeValues:
+    """Sort values by their wording or else guess: rare ones are bad, the newest is running."""
     bad, good = _worded(found)
     guessed = not (bad and good)
     if not bad:
@@ -54,7 +54,7 @@ def sort_outcomes(found: Field, opened: Field | None) -> Outcomes:
         good = sorted(set(found.levels) - set(bad))
         if len(good) > 1 and opened and opened.times is not None:
             good.remove(opened.times.groupby(found.texts).median()[good].idxmax())
-    return Outcomes(bad, good, sorted(set(found.levels) - {*bad, *good}), guessed)
+    return OutcomeValues(bad, good, sorted(set(found.levels) - {*bad, *good}), guessed)
 
 
 def _worded(found: Field) -> tuple[list[str], list[str]]:

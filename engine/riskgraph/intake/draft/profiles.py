@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError
-from riskgraph.intake.draft.text import Table
+from riskgraph.intake.draft.text import DraftTable
 from riskgraph.intake.parsing.cells import NO_VALUE, Column, Sheet, folded
 from riskgraph.intake.parsing.dates import read_times
 from riskgraph.intake.parsing.formats import Opener
@@ -71,7 +71,7 @@ class Field:
 
     @cached_property
     def times(self) -> pd.Series | None:
-        """Also where the column is digits, such as YYMMDD, and is named like a date."""
+        """The column's times. Digits such as YYMMDD count if the column is named like a date."""
         if self.kind == "time" or (self.kind == "number" and self.is_named(DATED)):
             return self._read(lambda sheet, column: read_times(sheet, column, period_end=False))
         return None
@@ -129,20 +129,26 @@ class Profile:
         return next(filter(where, named), None)
 
     def take(self, found: Field | None) -> str | None:
-        """A column's name, which no other role may then have."""
+        """Mark a column as used, so that no other role gets it, and return its name."""
         if found:
             self.used.add(found.name)
         return found.name if found else None
 
+    def pick(self, *patterns: str, where: Callable[[Field], object]) -> Field | None:
+        """Find a free column and mark it as used."""
+        self.take(found := self.find(*patterns, where=where))
+        return found
+
     def claim(self, *patterns: str, where: Callable[[Field], object] = bool) -> str | None:
+        """Find a free column, mark it as used and return its name."""
         return self.take(self.find(*patterns, where=where))
 
-    def table(self, sort: str, purpose: str) -> Table:
-        table = Table(sort, purpose)
+    def table(self, sort: str, purpose: str) -> DraftTable:
+        table = DraftTable(sort, purpose)
         table.set("file", self.files if self.files[1:] else self.files[0])
         return table
 
-    def add_doubts(self, table: Table, attributes: bool = False) -> None:
+    def add_doubts(self, table: DraftTable, attributes: bool = False) -> None:
         """Mark the cells that will stop a load; those of free columns only if they are read."""
         for found in self.fields:
             read = attributes or found.name in self.used

@@ -5,6 +5,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from riskgraph.intake.project import REPEATED
+
 
 def comment(text: str) -> str:
     """One line of comment, whatever a file's or column's name brings into it."""
@@ -12,8 +14,8 @@ def comment(text: str) -> str:
 
 
 @dataclass
-class Table:
-    """A table being drafted. `sort` is its heading; one that is `off` is written as comments."""
+class DraftTable:
+    """A table of the drafted settings. `sort` is its heading; if `off`, it is commented out."""
 
     sort: str
     purpose: str
@@ -29,15 +31,13 @@ class Table:
 
     def suggest(self, key: str, value: Any, why: str) -> None:
         """Add a setting as a comment, for the user to switch on."""
-        if value:
-            self.lines.append(f"# {_line(key, value, why)}")
+        self.lines.append(f"# {_line(key, value, why)}")
 
     def remark(self, text: str) -> None:
         self.lines.append(comment(text))
 
     def __str__(self) -> str:
-        repeated = self.sort in ("links", "events", "history")
-        heading = f"[[{self.sort}]]" if repeated else f"[{self.sort}]"
+        heading = f"[[{self.sort}]]" if self.sort in REPEATED else f"[{self.sort}]"
         lines = [f"# {line}" if self.off else line for line in [heading, *self.lines]]
         return "\n".join([comment(self.purpose), *lines]) if self.lines else ""
 

@@ -116,7 +116,7 @@ class Column:
         return self.texts[self.codes[position]].as_py()
 
     def spread(self, texts: pa.Array, absent: np.ndarray) -> pd.Series:
-        """A value for each row, from one for each text."""
+        """Expand one value for each distinct text into one for each row."""
         present = pc.if_else(absent, None, texts) if absent.any() else texts
         in_order = len(self.codes) == len(texts) and (np.diff(self.codes) == 1).all()
         return pd.Series(present if in_order else present.take(self.codes), dtype="str")

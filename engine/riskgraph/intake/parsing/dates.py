@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from riskgraph.intake.parsing.cells import NO_QUANTITY, Column, Sheet, matches, replaced
 from riskgraph.moments import DAY, TIME
 
-# A date outside this span may be a placeholder; one before OLDEST is that or a slip.
+# A date outside this span may be a placeholder; one before OLDEST is a placeholder or an error.
 EARLIEST, LATEST = np.datetime64("1900-01-02", "s"), np.datetime64("2099-01-01", "s")
 OLDEST = np.datetime64("1800-01-01", "s")
 ZEROS = r"0[0 :./-]*"

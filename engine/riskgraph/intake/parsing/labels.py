@@ -77,7 +77,7 @@ def read_categories(sheet: Sheet, column: Column) -> pd.Series:
 
 
 def _note_near_twins(sheet: Sheet, column: Column, spellings: pa.Array) -> None:
-    """Merging them would make one row's category depend on the other rows, so only tell."""
+    """Note similar spellings. Merging them would make a row's category depend on other rows."""
     plain = pc.utf8_rtrim(pc.utf8_lower(normalized(spellings, "NFKC")), ".")
     twins = pd.Series(plain, dtype="str").duplicated(keep=False).to_numpy()
     if twins.any():

@@ -47,11 +47,8 @@ def from_typed(name: str, cells: pa.ChunkedArray) -> Column:
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
     kind = cells.type
-    if (
-        pa.types.is_nested(kind)
-        or pa.types.is_duration(kind)
-        or isinstance(kind, pa.BaseExtensionType)
-    ):
+    unusual = pa.types.is_nested(kind) or pa.types.is_duration(kind)
+    if unusual or isinstance(kind, pa.BaseExtensionType):
         return from_objects(name, cells.to_pandas().tolist())
     if pa.types.is_timestamp(kind):
         cells = cells.cast(pa.timestamp("s", kind.tz and "UTC"), safe=False)

@@ -27,13 +27,13 @@ DATING = {
 }
 # The tables with one row for each id, whose replaced values are kept.
 KEYED = ("loans", "parties", "regions")
-# Starts the name of a column that has amounts as their file stated them, before conversion.
+# The prefix of a column that keeps amounts as their file stated them, before conversion.
 STATED = "stated_"
 
 
 @dataclass
 class Draft:
-    """The stored tables, with the revised ones over them.
+    """The stored tables, overlaid with those that this load has revised.
 
     Attributes:
         reinterpreted: The tables that were read afresh because their settings changed.
@@ -64,7 +64,7 @@ class Draft:
         return table.drop(columns=list(stated.values())).assign(**amounts)
 
     def complete(self, exported: pd.Timestamp | None) -> None:
-        """Derive what follows from the revised files: payments, the date, the past and parties."""
+        """Derive ledger payments, the book's date, replaced values and the list of parties."""
         if "payments" in self.revised or "transactions" in self.revised:
             listed = listed_payments(self["payments"])
             self.revised["payments"] = with_ledger(listed, self["transactions"])
@@ -81,7 +81,7 @@ class Draft:
         self.notes += kept_apart(where, ids, self["loans"]["borrower"], "borrower")
 
     def arrival(self, key: str) -> Arrival:
-        """From when a table's undated news holds."""
+        """Return the days from which this load's undated values count in a table."""
         catalog = self.stored.catalog
         if not catalog.loads or key in self.reinterpreted:
             return Arrival(None, None)
@@ -89,7 +89,7 @@ class Draft:
         return Arrival(self.date if key in catalog.sources else firsts, firsts)
 
     def known(self, key: str) -> pd.Series:
-        """The ids whose values a score may already have seen, or seen to be blank."""
+        """Return the ids that earlier scores may have used, with values or with blanks."""
         if key == "parties":
             return pd.concat([self.stored[key]["id"], self.stored["loans"]["borrower"]])
         return self.stored[key]["id"]

@@ -1,4 +1,4 @@
-"""Which rows are the same row, and laying newer files over what is stored."""
+"""Merging newer files into the stored tables, and the keys by which rows are matched."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -8,7 +8,7 @@ import pandas as pd
 
 from riskgraph.store.tables.rows import among, codes, in_order, occurrences, partners, stacked
 
-# What a row is known by, with its occurrence within its file. Its other columns are its values.
+# The columns that identify a row. Rows that share them are numbered within their file.
 IDENTITY = {
     "loans": ["id"],
     "parties": ["id"],
@@ -20,7 +20,7 @@ IDENTITY = {
     "events": ["date", "party", "kind"],
     "history": ["known", "subject", "date"],
 }
-# What stands in for that where rows have ids. Both sides' ledgers may give a transfer the same id.
+# These identify rows that have ids instead. Both sides' ledgers may give a transfer the same id.
 BY_ID = {"payments": ["id"], "transactions": ["id", "party"]}
 
 
@@ -82,7 +82,7 @@ def _uncovered(table: pd.DataFrame, layer: np.ndarray, key: list[str]) -> np.nda
 
 
 def _turns(table: pd.DataFrame, layer: np.ndarray, rows: np.ndarray, key: list[str]) -> np.ndarray:
-    """Each row's occurrence within its layer: first those that a later layer has unchanged."""
+    """Number the repeats of a key within each layer, starting with those unchanged later."""
     within = rows + len(rows) * layer
     turn = occurrences(within).copy()
     repeated = np.flatnonzero(np.isin(rows, rows[turn > 0]))

@@ -9,7 +9,7 @@ from riskgraph.store.catalog import Catalog, LoadEntry, TableEntry, sort_of, tim
 from riskgraph.store.loading.draft import Draft
 from riskgraph.store.loading.merging import IDENTITY, identity
 from riskgraph.store.loading.reach import earliest, on, reach
-from riskgraph.store.tables import Change, shelf
+from riskgraph.store.tables import Change, layout_of
 from riskgraph.store.tables.rows import difference, kinds_of, partners
 from riskgraph.store.undated import current_version
 
@@ -25,7 +25,7 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Plan:
+class LoadPlan:
     """A load, ready to be written.
 
     Attributes:
@@ -42,7 +42,7 @@ class Plan:
     counts: dict[str, Counts]
 
 
-def plan_load(draft: Draft) -> Plan:
+def plan_load(draft: Draft) -> LoadPlan:
     """Compare a complete draft with what is stored."""
     changes, tables, days = [], {}, []
     counts = {
@@ -51,12 +51,12 @@ def plan_load(draft: Draft) -> Plan:
         if key in draft.sources or len(draft[key]) or len(draft.stored[key])
     }
     for key in draft.revised:
-        before, after = draft.stored[key], shelf(key).arranged(draft[key])
+        before, after = draft.stored[key], layout_of(key).arranged(draft[key])
         draft.revised[key] = after
         went, came = difference(before, after)
         if len(went) or len(came) or kinds_of(before) != kinds_of(after):
             tables[key] = after
-            changes.append(shelf(key).change(before, after, went, came))
+            changes.append(layout_of(key).change(before, after, went, came))
             if key in counts:
                 counts[key] = _count(key, went, came, counts[key].total)
                 days.append(reach(draft, key, went, came))
@@ -69,7 +69,7 @@ def plan_load(draft: Draft) -> Plan:
         first = earliest(day for some in days for day in some) if found.loads else None
         entry = LoadEntry(token=token, changed_from=first and first.date(), date=catalog.date)
         catalog.loads = [*found.loads, entry]
-    return Plan(token, catalog, changes, tables, counts)
+    return LoadPlan(token, catalog, changes, tables, counts)
 
 
 def _count(key: str, went: pd.DataFrame, came: pd.DataFrame, total: int) -> Counts:

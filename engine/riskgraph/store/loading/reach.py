@@ -1,4 +1,4 @@
-"""How far back a load reaches: the days from which its changes show. A missing day is every day."""
+"""The earliest day that a load's changes affect. A missing day means that all days are affected."""
 
 from collections.abc import Iterable, Iterator
 
@@ -27,7 +27,7 @@ def earliest(days: Iterable[pd.Series]) -> pd.Timestamp | None:
 
 
 def reach(draft: Draft, key: str, went: pd.DataFrame, came: pd.DataFrame) -> Iterator[pd.Series]:
-    """The days from which it shows that these rows of a table went and came."""
+    """Yield the days from which removing `went` and adding `came` changes a table."""
     if sort_of(key) == "links":
         yield from _of_links(went, came)
     elif key in KEYED:
@@ -43,7 +43,7 @@ def _of_dated_rows(sort: str, went: pd.DataFrame, came: pd.DataFrame) -> Iterato
 
 
 def _of_links(went: pd.DataFrame, came: pd.DataFrame) -> Iterator[pd.Series]:
-    """A version whose end alone has moved shows from the earlier end; any other from its start."""
+    """A link changes from its start or, if only its end has moved, from the earlier end."""
     match = partners(came, went, ["source", "target", "kind", "weight", "date", "added"])
     old, new, kept = in_force(went), in_force(came), match[match >= 0]
     yield new["since"][match < 0]
@@ -54,7 +54,7 @@ def _of_links(went: pd.DataFrame, came: pd.DataFrame) -> Iterator[pd.Series]:
 def _of_keyed_rows(
     went: pd.DataFrame, came: pd.DataFrame, starts: pd.Series, arrival: Arrival
 ) -> Iterator[pd.Series]:
-    """For loans, parties and regions. `starts` has the earliest day, by id, that a row matters."""
+    """Yield the days affected in loans, parties or regions; `starts` is each id's first day."""
     both = came["id"][within(came["id"], went["id"])]
     for rows in (went, came):
         yield starts.reindex(rows["id"][~within(rows["id"], both)])

@@ -17,7 +17,7 @@ from riskgraph.progress import log
 from riskgraph.store.catalog import SourceEntry, name_of, table_key
 from riskgraph.store.loading.draft import STATED, Draft
 from riskgraph.store.loading.merging import merged
-from riskgraph.store.tables import shelf
+from riskgraph.store.tables import layout_of
 from riskgraph.store.tables.rows import differs
 
 # Tables that can run to millions of rows. Any other is read in full if one of its files changes.
@@ -50,7 +50,7 @@ class Reviser:
                 )
             if table is not None:
                 self.draft.revised[key] = table
-                self._note_strangers(source, table)
+                self._note_unknown_ids(source, table)
         self._settle_unconfigured()
         if self.draft.revised and not (self.settings.series and self.settings.series.base):
             priced = [key for key, source in keyed.items() if "currency" in source.plan.roles]
@@ -113,7 +113,7 @@ class Reviser:
     def _keep_or_refuse(
         self, source: TableSource, was: SourceEntry, stored: int, lost: int
     ) -> None:
-        """New settings cannot reach the rows of files that have gone."""
+        """Refuse new settings for a table whose files have gone, unless they only clarify."""
         if not source.clarifies(was.fingerprint):
             raise InputError(
                 f"The settings of {source.name} have changed, so it must be read afresh, but its "
@@ -128,7 +128,7 @@ class Reviser:
     def _note_leftovers(
         self, source: TableSource, table: pd.DataFrame, filed: pd.DataFrame
     ) -> None:
-        """A row without an id that was corrected, or first read half written, is there twice."""
+        """Note stored rows that the files lack: a corrected row without an id is stored twice."""
         if len(table) > len(filed) > 0:
             first, last = filed["date"].min(), filed["date"].max()
             if left := table["date"].between(first, last).sum() - len(filed):
@@ -148,7 +148,7 @@ class Reviser:
                 where = f"{source.name}, {name.removeprefix(ATTRIBUTE)}"
                 self.notes.extend(kept_apart(where, filed[name], stored[name], "stored"))
 
-    def _note_strangers(self, source: TableSource, table: pd.DataFrame) -> None:
+    def _note_unknown_ids(self, source: TableSource, table: pd.DataFrame) -> None:
         if getattr(source.settings, "loan", None):
             self._note_unknown_loans(source, table["subject"])
         elif source.table in ("events", "transactions", "history"):
@@ -168,7 +168,7 @@ class Reviser:
         """Keep the stored tables that the settings no longer name, unless pruning."""
         for key, entry in self.draft.stored.catalog.sources.items():
             if key not in self.draft.sources and self.prune:
-                self.draft.revised[key] = shelf(key).blank()
+                self.draft.revised[key] = layout_of(key).blank()
             elif key not in self.draft.sources:
                 self.draft.sources[key] = entry
                 self.notes.append(
@@ -209,7 +209,7 @@ def _digest(path: Path) -> str:
 
 
 def _to_read(source: TableSource, was: SourceEntry, now: SourceEntry) -> list[str]:
-    """The new and changed files, and any others that have a say about the same rows."""
+    """List the new and changed files, and any others that may hold the same rows."""
     names = list(now.files)
     fresh = [name for name in names if was.files.get(name) != now.files[name]]
     if not fresh or (source.table == "payments" and getattr(source.settings, "id", None) is None):

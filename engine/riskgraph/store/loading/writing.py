@@ -14,8 +14,8 @@ from riskgraph.errors import BusyError
 from riskgraph.store.cache import StoredTables, typed
 from riskgraph.store.catalog import FORMAT, Catalog, Header
 from riskgraph.store.connection import Database
-from riskgraph.store.loading.planning import Plan
-from riskgraph.store.tables import Change, shelf
+from riskgraph.store.loading.planning import LoadPlan
+from riskgraph.store.tables import Change, layout_of
 
 CONSTRAINTS = ("book", "party", "loan", "rows", "run")
 SIDES = ("old", "new")
@@ -23,7 +23,7 @@ JOURNAL_PAGE_BYTES = 4_000_000
 
 
 def commit(
-    db: Database, folder: Path, project: str, header: Header | None, plan: Plan, afresh: bool
+    db: Database, folder: Path, project: str, header: Header | None, plan: LoadPlan, afresh: bool
 ) -> None:
     """Write the plan over the book that `header` describes or, if `afresh`, in its place."""
     for name in CONSTRAINTS if afresh else ():
@@ -65,10 +65,10 @@ def _apply(db: Database, changes: Sequence[Change]) -> None:
     # Parties come first and go last, since the other tables hang on them.
     for change in changes:
         if len(change.old) or len(change.new):
-            shelf(change.key).put(db, change)
+            layout_of(change.key).put(db, change)
     for change in reversed(changes):
         if len(change.old):
-            shelf(change.key).drop(db, change)
+            layout_of(change.key).drop(db, change)
 
 
 def _finish(db: Database, token: str, catalog: Catalog) -> None:
@@ -85,7 +85,7 @@ def _drain(db: Database, query: str) -> None:
         pass
 
 
-def _write_journal(db: Database, plan: Plan) -> None:
+def _write_journal(db: Database, plan: LoadPlan) -> None:
     for place, change in enumerate(plan.changes):
         for side, rows in zip(SIDES, (change.old, change.new), strict=True):
             content = rows.to_parquet(index=False, compression="zstd")
@@ -108,5 +108,5 @@ def _forget(db: Database) -> None:
     _drain(db, "store/forget_ties")
     _drain(db, "store/forget_records")
     for key in ("loans", "nodes"):
-        ids = shelf(key).read(db, {"id": "text"})
-        shelf(key).drop(db, Change(key, ids, ids.iloc[:0]))
+        ids = layout_of(key).read(db, {"id": "text"})
+        layout_of(key).drop(db, Change(key, ids, ids.iloc[:0]))

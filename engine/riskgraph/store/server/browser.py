@@ -13,7 +13,7 @@ STYLE_SHEET = QUERIES / "browser/style.grass"
 
 
 class BrowserAddress(NamedTuple):
-    """`password_file` is None for the user's own server. The password is never in the address."""
+    """Where to open Browser and how to sign in. Only a private server has a `password_file`."""
 
     url: str
     username: str

@@ -21,7 +21,7 @@ OPENED = ["java.nio", "java.io", "java.lang", "java.util.concurrent", "sun.nio.c
 
 
 class Ports(NamedTuple):
-    """0 stands for any free port."""
+    """The server's Bolt and HTTP ports. 0 stands for any free port."""
 
     bolt: int = 0
     http: int = 0

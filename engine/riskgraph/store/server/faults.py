@@ -34,7 +34,7 @@ def is_transient(error: BaseException) -> bool:
 
 
 def needs_restart(error: BaseException | None) -> bool:
-    """Whether a running server is past use. After a failed write it refuses all until restarted."""
+    """Whether the server must be restarted: after a failed write it refuses every query."""
     return isinstance(error, DatabaseError | DatabaseUnavailable | ServiceUnavailable)
 
 

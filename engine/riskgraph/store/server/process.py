@@ -41,8 +41,8 @@ class PrivateServer:
         self.password_file = self.home / "password"
         self._console = self.home / CONSOLE_LOG
         self._ports_file = self.home / "ports.json"
-        # Present until the first start has finished, so while the store can hold nothing.
-        self._unborn = self.home / "first-start"
+        # This file exists until the first start has finished; until then the store is empty.
+        self._first_start = self.home / "first-start"
 
     @property
     def ports(self) -> Ports:
@@ -56,7 +56,7 @@ class PrivateServer:
 
     def has_store(self) -> bool:
         """Whether the server has ever been started in full, and so may hold data."""
-        return (self.home / "data").exists() and not self._unborn.exists()
+        return (self.home / "data").exists() and not self._first_start.exists()
 
     def stopped_cleanly(self) -> bool:
         """Whether the last run closed its store, leaving nothing to recover."""
@@ -81,7 +81,7 @@ class PrivateServer:
             running = self.process()
             if not (running and self.password_file.exists() and self._becomes_ready(running)):
                 self._start_afresh()
-            self._unborn.unlink(missing_ok=True)
+            self._first_start.unlink(missing_ok=True)
             return self.address()
 
     def address(self) -> Address:
@@ -100,7 +100,7 @@ class PrivateServer:
         return bool(claimants)
 
     def claimants(self) -> list[tuple[psutil.Process, bool]]:
-        """Servers tied to this folder, and whether each is sound: not moved or deleted since."""
+        """List this folder's server processes, each with whether its folder is still in place."""
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
@@ -139,8 +139,8 @@ class PrivateServer:
         data = self.home / "data"
         self._console.parent.mkdir(parents=True, exist_ok=True)
         if not data.exists():
-            self._unborn.touch()
-        if self._unborn.exists():
+            self._first_start.touch()
+        if self._first_start.exists():
             self.password_file.unlink(missing_ok=True)
             shutil.rmtree(data, ignore_errors=True)
         if not self.password_file.exists():
@@ -168,7 +168,7 @@ class PrivateServer:
             )
 
     def _becomes_ready(self, process: psutil.Process) -> bool:
-        """Wait for the server's own word, since whatever answers on its port may be another."""
+        """Wait until the server's log says it has started; another program may hold its port."""
         deadline = time.monotonic() + START_SECONDS
         while _is_alive(process) and time.monotonic() < deadline:
             output = self._output()

@@ -1,23 +1,23 @@
 """Where each table lies in the graph, and how it is written and read."""
 
 from riskgraph.store.catalog import sort_of
-from riskgraph.store.tables.arrays import Arrays
-from riskgraph.store.tables.base import Change, Shelf
-from riskgraph.store.tables.links import Links
-from riskgraph.store.tables.nodes import Loans, PartyNodes, PartyRows
-from riskgraph.store.tables.payments import Payments
+from riskgraph.store.tables.arrays import ArrayLayout
+from riskgraph.store.tables.base import Change, TableLayout
+from riskgraph.store.tables.links import LinkLayout
+from riskgraph.store.tables.nodes import LoanLayout, PartyNodeLayout, PartyRowLayout
+from riskgraph.store.tables.payments import PaymentLayout
 
-__all__ = ["Change", "Shelf", "shelf"]
+__all__ = ["Change", "TableLayout", "layout_of"]
 
-_SHELVES: dict[str, type[Shelf]] = {
-    "nodes": PartyNodes,
-    "parties": PartyRows,
-    "loans": Loans,
-    "payments": Payments,
-    "links": Links,
+_LAYOUTS: dict[str, type[TableLayout]] = {
+    "nodes": PartyNodeLayout,
+    "parties": PartyRowLayout,
+    "loans": LoanLayout,
+    "payments": PaymentLayout,
+    "links": LinkLayout,
 }
 
 
-def shelf(key: str) -> Shelf:
-    """The shelf of the table with this key."""
-    return _SHELVES.get(sort_of(key), Arrays)(key)
+def layout_of(key: str) -> TableLayout:
+    """Return the layout in the graph of the table with this key."""
+    return _LAYOUTS.get(sort_of(key), ArrayLayout)(key)

@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskgraph.intake.tables import Kind
+from riskgraph.intake.tables import Kind, blank_table
 from riskgraph.keys import within
 from riskgraph.progress import track
 from riskgraph.store.catalog import name_of
 from riskgraph.store.connection import Database
-from riskgraph.store.tables.base import Change, Shelf
+from riskgraph.store.tables.base import Change, TableLayout
 from riskgraph.store.tables.encoding import BATCH_VALUES, from_arrays, pages, to_array
-from riskgraph.store.tables.rows import batches, blank_table, run_batches
+from riskgraph.store.tables.rows import batches, run_batches
 
 BATCH_NODES = 5_000
 PAGE_NODES = 1_000
 
 
-class Arrays(Shelf):
-    """The subject is the table's first key; that of a series, which has none, is the year."""
+class ArrayLayout(TableLayout):
+    """Rows are grouped by the table's first key, or by year for a series, which has no key."""
 
     def put(self, db: Database, change: Change) -> None:
         rows = self._by_subject(change.new)

@@ -1,4 +1,4 @@
-"""What every shelf does."""
+"""The interface through which every stored table is written to the graph and read back."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from riskgraph.intake.tables import ATTRIBUTE, ROLES, Kind
+from riskgraph.intake.tables import ATTRIBUTE, ROLES, Kind, blank_table
 from riskgraph.store.catalog import sort_of
 from riskgraph.store.connection import Database
-from riskgraph.store.tables.rows import among, blank_table, in_order, stacked
+from riskgraph.store.tables.rows import among, in_order, stacked
 
 # The store's own tables: every party that anything names, and the values that loads replaced.
 OWN_TABLES: dict[str, dict[str, Kind]] = {
@@ -38,8 +38,8 @@ ORDER = {
 class Change:
     """The parts of one table that a load rewrites, as they were and as they will be.
 
-    Writing it gives `new` whether each part is found old or new, so `undone()` restores the table
-    however far the writing had come. `first` says that the table held nothing before.
+    Writing a change twice is harmless, so writing `undone()` restores the table however far an
+    interrupted load had come. `first` says that the table held nothing before.
     """
 
     key: str
@@ -51,17 +51,14 @@ class Change:
         return Change(self.key, self.new, self.old)
 
 
-class Shelf(ABC):
-    """One table's place in the graph. Rows that agree on `unit` are written together."""
+class TableLayout(ABC):
+    """How one table is stored in the graph. Rows that agree on `unit` are written together."""
 
     def __init__(self, key: str) -> None:
         self.key = key
         self.roles = (ROLES | OWN_TABLES)[sort_of(key)]
         self.order = ORDER.get(sort_of(key), ["id"])
-
-    @property
-    def unit(self) -> list[str]:
-        return self.order[:1]
+        self.unit = self.order[: 2 if sort_of(key) in ("payments", "links") else 1]
 
     def blank(self) -> pd.DataFrame:
         return blank_table(self.roles)
@@ -86,10 +83,9 @@ class Shelf(ABC):
         return before[among(before, touched, self.unit)], after[among(after, touched, self.unit)]
 
     def emptied(self, change: Change) -> pd.DataFrame:
-        """The units that the change leaves without rows."""
-        return change.old.loc[
-            ~among(change.old, change.new, self.unit), self.unit
-        ].drop_duplicates()
+        """Return the `unit` keys that have no rows left after the change."""
+        gone = ~among(change.old, change.new, self.unit)
+        return change.old.loc[gone, self.unit].drop_duplicates()
 
     @abstractmethod
     def put(self, db: Database, change: Change) -> None:

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskgraph.intake.tables import DTYPES, Kind, kind_of
+from riskgraph.intake.tables import DTYPES, Kind, blank_table, kind_of
 from riskgraph.moments import TIME
 from riskgraph.store.connection import Database
-from riskgraph.store.tables.rows import blank_table
 
 # How many values one transaction or one page carries: it bounds the server's memory.
 BATCH_VALUES = 200_000
@@ -35,16 +34,9 @@ def to_maps(table: pd.DataFrame) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in values]
 
 
-def from_properties(columns: list[list[Any]], kinds: Mapping[str, Kind]) -> pd.DataFrame:
-    """A table from lists of properties, in which times come as ISO text."""
-    return pd.DataFrame(
-        {
-            name: pd.Series(
-                np.array(values, TIME) if kind == "time" else values, dtype=DTYPES[kind]
-            )
-            for values, (name, kind) in zip(columns, kinds.items(), strict=True)
-        }
-    )
+def from_properties(values: list[Any], kind: Kind) -> pd.Series:
+    """A column from a list of properties, in which times come as ISO text."""
+    return pd.Series(np.array(values, TIME) if kind == "time" else values, dtype=DTYPES[kind])
 
 
 def to_array(column: pd.Series) -> list[Any]:
@@ -86,5 +78,6 @@ def read_properties(
     """Page through a query that returns `columns`: a list of values for each of its `$columns`."""
     columns = [{"name": name, "time": kind == "time"} for name, kind in kinds.items()]
     found = pages(db, query, BATCH_VALUES // max(len(kinds), 20), columns=columns, **params)
-    tables = [from_properties(page["columns"], kinds) for page in found]
+    typed = (map(from_properties, page["columns"], kinds.values()) for page in found)
+    tables = [pd.DataFrame(dict(zip(kinds, page, strict=True))) for page in typed]
     return pd.concat([blank_table(kinds), *tables], ignore_index=True)

@@ -1,4 +1,4 @@
-"""Links: a LINKED relationship for each version of each."""
+"""Links are stored as LINKED relationships, one for each version of a link."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ from riskgraph.intake.tables import Kind
 from riskgraph.progress import track
 from riskgraph.store.catalog import name_of
 from riskgraph.store.connection import Database
-from riskgraph.store.tables.base import Change, Shelf
+from riskgraph.store.tables.base import Change, TableLayout
 from riskgraph.store.tables.encoding import read_properties, to_maps
 from riskgraph.store.tables.rows import batches, stacked
 
@@ -27,14 +27,10 @@ def in_force(links: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-class Links(Shelf):
+class LinkLayout(TableLayout):
     def __init__(self, key: str) -> None:
         super().__init__(key)
         self.roles = self.roles | {"added": "time", "superseded": "time"}
-
-    @property
-    def unit(self) -> list[str]:
-        return self.order
 
     def put(self, db: Database, change: Change) -> None:
         table = name_of(self.key)

@@ -9,14 +9,14 @@ from riskgraph.intake.tables import Kind
 from riskgraph.keys import within
 from riskgraph.progress import track
 from riskgraph.store.connection import Database
-from riskgraph.store.tables.base import Change, Shelf
+from riskgraph.store.tables.base import Change, TableLayout
 from riskgraph.store.tables.encoding import BATCH_VALUES, read_properties, to_maps
 from riskgraph.store.tables.rows import among, batches, kinds_of, shaped
 
 BATCH_NODES = 10_000
 
 
-class Nodes(Shelf):
+class NodeLayout(TableLayout):
     """A table served by the queries `put_<noun>`, `drop_<noun>` and `read_<noun>`."""
 
     noun: ClassVar[str]
@@ -37,7 +37,7 @@ class Nodes(Shelf):
         return read_properties(db, f"store/read_{self.noun}", kinds)
 
 
-class PartyNodes(Nodes):
+class PartyNodeLayout(NodeLayout):
     """Every party that a loan, a payment, a link or the parties file names."""
 
     noun = "parties"
@@ -47,13 +47,13 @@ class PartyNodes(Nodes):
         super().put(db, change)
 
 
-class PartyRows(Nodes):
+class PartyRowLayout(NodeLayout):
     """The rows of the parties file, on the parties' nodes."""
 
     noun = "party_rows"
 
 
-class Loans(Nodes):
+class LoanLayout(NodeLayout):
     noun = "loans"
 
     def put(self, db: Database, change: Change) -> None:

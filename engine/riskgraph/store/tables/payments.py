@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from riskgraph.intake.tables import Kind
+from riskgraph.intake.tables import Kind, blank_table
 from riskgraph.moments import TIME
 from riskgraph.progress import track
 from riskgraph.store.connection import Database
-from riskgraph.store.tables.base import Change, Shelf
+from riskgraph.store.tables.base import Change, TableLayout
 from riskgraph.store.tables.encoding import from_arrays, pages, to_array, to_properties
-from riskgraph.store.tables.rows import blank_table, in_order, run_batches, stacked
+from riskgraph.store.tables.rows import in_order, run_batches, stacked
 
 BATCH_PAIRS = 75_000
 SPLICED_PAIRS = 12_500
@@ -28,11 +28,7 @@ OPTIONAL: list[tuple[str, str, Any]] = [
 ]
 
 
-class Payments(Shelf):
-    @property
-    def unit(self) -> list[str]:
-        return self.order[:2]
-
+class PaymentLayout(TableLayout):
     def arranged(self, table: pd.DataFrame) -> pd.DataFrame:
         """Left in any order: only what is written needs sorting, and that is often little."""
         return table

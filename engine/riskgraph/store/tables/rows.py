@@ -16,10 +16,6 @@ def kinds_of(table: pd.DataFrame) -> dict[str, Kind]:
     return {column: kind_of(table[column]) for column in table.columns}
 
 
-def blank_table(kinds: Mapping[str, Kind]) -> pd.DataFrame:
-    return pd.DataFrame({column: pd.Series(dtype=DTYPES[kind]) for column, kind in kinds.items()})
-
-
 def shaped(table: pd.DataFrame, kinds: Mapping[str, Kind]) -> pd.DataFrame:
     """The table with just these columns, blank where it has no column of that name and kind."""
     has = kinds_of(table)
@@ -60,7 +56,7 @@ def _joint_codes(
 
 
 def among(table: pd.DataFrame, others: pd.DataFrame, key: Sequence[str]) -> np.ndarray:
-    """Which rows agree on `key` with a row of `others`. Put the most telling column first."""
+    """Mark the rows whose `key` is also in `others`; fastest with the most varied column first."""
     found = within(table[key[0]], others[key[0]])
     if len(key) > 1 and found.any():
         found[found] = np.isin(*_joint_codes(table[found], others, key))
@@ -101,7 +97,7 @@ def difference(before: pd.DataFrame, after: pd.DataFrame) -> tuple[pd.DataFrame,
 
 
 def in_order(table: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:
-    """Sorted by `key` and then by every other column, so that the order it came in is lost."""
+    """Sort by `key` and then by every other column, so that the input's order does not matter."""
     # Ranks compare faster than text. The other columns only break ties.
     ranks = [table[name].factorize(sort=True, use_na_sentinel=False)[0] for name in key]
     rest = [pa.array(table[name]) for name in sorted(set(table.columns) - set(key))]
