@@ -51,7 +51,7 @@ class Spread:
 
 
 def reading(psi: float) -> str:
-    """An index in a word."""
+    """What a population stability index means: stable, moderate or major drift."""
     return "major" if psi >= MAJOR else "moderate" if psi >= MODERATE else "stable"
 
 

@@ -7,17 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from riskgraph.errors import InputError
-from riskgraph.models.raw_values import (
-    as_categories,
-    as_frame,
-    as_numbers,
-    as_outcomes,
-    kind_of,
-)
+from riskgraph.models.raw_values import as_categories, as_frame, as_numbers, as_outcomes, kind_of
+from riskgraph.models.rows import borrower_ids
 from riskgraph.models.screening import signs as leak_signs
+from riskgraph.models.screening.column_power import FEWEST_ROWS, ColumnPower, independent_rows
 from riskgraph.models.screening.identifiers import is_identifier
-from riskgraph.models.screening.partners import Inquiry
-from riskgraph.models.screening.trial import FEWEST_ROWS, Trial, independent_rows
+from riskgraph.models.screening.partners import PartnerSearch
 
 
 def screen(
@@ -31,17 +26,31 @@ def screen(
     unlabelled: pd.DataFrame | None = None,
     random_state: int = 0,
 ) -> dict[str, str]:
-    """The columns to leave out, in X's order, each with the reason in plain words.
+    """Find the columns that are empty, constant, ids, or recorded after the outcome.
 
     Parameters
     ----------
-    X, y : the training rows, and 1 for each default and 0 otherwise.
-    keep : columns that are never left out.
-    suspects : the undated columns, the only ones that can have been recorded after the outcome.
-        None means all. Any column may be left out as empty, constant or an id.
-    dates : the columns that were dates, and now hold days before the loan opened.
-    groups : each row's borrower.
-    unlabelled : the same columns for loans with no outcome yet.
+    X : DataFrame
+        The training rows.
+    y : array of shape (n_loans,)
+        1 for a default and 0 otherwise.
+    keep : collection of str, optional
+        Columns that are never left out.
+    suspects : collection of str, optional
+        The undated columns, which alone can have been recorded after the outcome; by default all.
+    dates : collection of str, optional
+        The columns that were dates, and now hold days before the loan opened.
+    groups : array of shape (n_loans,), optional
+        Each row's borrower.
+    unlabelled : DataFrame, optional
+        The same columns for loans with no outcome yet.
+    random_state : int, default=0
+        Seeds the sample of rows.
+
+    Returns
+    -------
+    dict
+        The columns to leave out, in X's order, each with the reason in plain words.
 
     Examples
     --------
@@ -53,7 +62,8 @@ def screen(
     recovered - it is non-zero only after the outcome: for 100% of defaults and 0% of good loans
     """
     X = _typed(as_frame(X))
-    defaulted, borrowers = _defaulted(y, len(X)), _borrowers(groups, len(X))
+    defaulted, ids = _defaulted(y, len(X)), borrower_ids(groups, len(X))
+    borrowers = None if groups is None else pd.factorize(ids, sort=True, use_na_sentinel=False)[0]
     reasons = {name: why for name in X if (why := _no_feature(X[name], borrowers))}
     features = X.drop(columns=list(reasons))
     suspects = set(features.columns).intersection(X.columns if suspects is None else suspects)
@@ -83,18 +93,18 @@ def _leaks(
 ) -> dict[str, str]:
     if min(defaulted.sum(), (~defaulted).sum()) < FEWEST_ROWS:
         return {}
-    trial, reasons = Trial(X, defaulted), {}
+    power, reasons = ColumnPower(X, defaulted), {}
     for name in suspects:
         if reason := (
             leak_signs.set_by_outcome(X[name], defaulted)
-            or leak_signs.restates_outcome(trial, name)
+            or leak_signs.restates_outcome(power, name)
             or leak_signs.unset_while_running(X[name], defaulted, running.get(name))
-            or (name in dates and leak_signs.dated_after_opening(trial, name))
+            or (name in dates and leak_signs.dated_after_opening(power, name))
         ):
             reasons[name] = reason
-    inquiry = Inquiry(trial, sorted(set(X.columns) - set(reasons)), suspects, running)
-    blamed = (finding for finding in inquiry.findings() if finding.column in suspects)
-    return reasons | {finding.column: finding.reason for finding in blamed}
+    search = PartnerSearch(power, sorted(set(X.columns) - set(reasons)), suspects, running)
+    blamed = (leak for leak in search.leaks() if leak.column in suspects)
+    return reasons | {leak.column: leak.reason for leak in blamed}
 
 
 def _typed(X: pd.DataFrame) -> pd.DataFrame:
@@ -123,12 +133,3 @@ def _defaulted(y: ArrayLike, rows: int) -> np.ndarray:
     if not np.isin(outcomes, (0, 1)).all():
         raise InputError("y must be 1 for a default and 0 otherwise; pass the rest as unlabelled.")
     return outcomes == 1
-
-
-def _borrowers(groups: ArrayLike | None, rows: int) -> np.ndarray | None:
-    if groups is None:
-        return None
-    borrowers = pd.factorize(pd.Series(groups), sort=True, use_na_sentinel=False)[0]
-    if len(borrowers) != rows:
-        raise InputError(f"X has {rows} rows and groups has {len(borrowers)}; they must match.")
-    return borrowers

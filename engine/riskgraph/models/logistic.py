@@ -32,7 +32,7 @@ def fit_logistic(
 ) -> tuple[np.ndarray, float]:
     """The slopes b and intercept that minimise log loss + ridge/2 (b - prior)^2 + lasso b.
 
-    `lasso` selects columns when slopes are held `at_least` zero, where b is its own size.
+    With `at_least=0` no slope is negative, so the last term is the usual lasso penalty on |b|.
     """
     rate = base_rate(defaulted, weight)
     centre = weight @ matrix / weight.sum()

@@ -36,6 +36,7 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 
 def kind_of(column: pd.Series) -> Kind:
+    """Whether a column holds numbers, flags, dates or categories."""
     inferred = infer_dtype(column)
     if inferred in ("mixed", "mixed-integer") and _amounts_with_text(column):
         return "number"  # reading it will name the stray text
@@ -121,7 +122,7 @@ def as_weights(sample_weight: ArrayLike | None, rows: int) -> np.ndarray | None:
 
 
 def as_plain(value: Any) -> Any:
-    """The same in JSON's types."""
+    """`value` converted to the types that JSON can hold."""
     if isinstance(value, Mapping):
         return {key: as_plain(item) for key, item in value.items()}
     if pd.api.types.is_list_like(value):

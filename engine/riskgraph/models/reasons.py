@@ -31,7 +31,28 @@ class Importance(NamedTuple):
 
 
 def adverse_reasons(model: Any, X: Any, count: int = 4) -> pd.DataFrame:
-    """reason_1, reason_2 and so on: what raised each row's pd most. Blank where fewer did."""
+    """The features that raised each loan's pd most, in words.
+
+    Parameters
+    ----------
+    model : VotingEnsemble, Scorecard or SemiSupervisedCutoff
+    X : DataFrame or array of shape (n_loans, n_features)
+    count : int, default=4
+        The most reasons to give for a loan.
+
+    Returns
+    -------
+    DataFrame
+        `reason_1`, `reason_2` and so on, strongest first; blank where there are fewer.
+
+    Examples
+    --------
+    >>> from riskgraph.models.ensemble.scorecard import Scorecard
+    >>> X = pd.DataFrame({"guarantors": [0] * 200 + [1] * 200})
+    >>> model = Scorecard().fit(X, [1] * 60 + [0] * 140 + [1] * 10 + [0] * 190)
+    >>> adverse_reasons(model, X[:1]).loc[0, "reason_1"]
+    'guarantors is low (guarantors < 1)'
+    """
     committee = _committee(model)
     frame = committee._matched(X)
     raised = committee.contributions(frame).to_numpy()
@@ -55,9 +76,26 @@ def adverse_reasons(model: Any, X: Any, count: int = 4) -> pd.DataFrame:
 
 
 def breakdown(model: Any, X: Any) -> pd.DataFrame:
-    """feature, value, sub_feature and contribution for one loan, from most adverse to least.
+    """What each feature adds to one loan's log-odds of default.
 
-    The contributions and `attrs["base"]` add up to the log-odds of the loan's pd.
+    Parameters
+    ----------
+    model : VotingEnsemble, Scorecard or SemiSupervisedCutoff
+    X : DataFrame or array of shape (1, n_features)
+
+    Returns
+    -------
+    DataFrame
+        `feature`, `value`, `sub_feature` and `contribution`, most adverse first. The contributions
+        and `attrs["base"]` add up to the log-odds of the loan's pd.
+
+    Examples
+    --------
+    >>> from riskgraph.models.ensemble.scorecard import Scorecard
+    >>> X = pd.DataFrame({"guarantors": [0] * 200 + [1] * 200})
+    >>> model = Scorecard().fit(X, [1] * 60 + [0] * 140 + [1] * 10 + [0] * 190)
+    >>> breakdown(model, X[:1])["sub_feature"].tolist()
+    ['guarantors < 1']
     """
     committee = _committee(model)
     frame = committee._matched(X)
@@ -82,8 +120,27 @@ def importance(
 ) -> Importance:
     """Shares of the mean absolute contribution on X, by sub-feature, feature and criterion layer.
 
-    `layers` gives the layer of each feature; the rest are in "other". A sub-feature also has the
-    `rows_share` that fall in it, and its `effect`: their mean contribution, in log-odds.
+    Parameters
+    ----------
+    model : VotingEnsemble, Scorecard or SemiSupervisedCutoff
+    X : DataFrame or array of shape (n_loans, n_features)
+    layers : mapping of str to str
+        The layer of each feature; the rest are in "other".
+    sample_weight : array of shape (n_loans,), optional
+
+    Returns
+    -------
+    Importance
+        The tables `sub_features`, `features` and `layers`. A sub-feature also has the `rows_share`
+        that fall in it, and its `effect`: their mean contribution, in log-odds.
+
+    Examples
+    --------
+    >>> from riskgraph.models.ensemble.scorecard import Scorecard
+    >>> X = pd.DataFrame({"guarantors": [0] * 200 + [1] * 200})
+    >>> model = Scorecard().fit(X, [1] * 60 + [0] * 140 + [1] * 10 + [0] * 190)
+    >>> importance(model, X, {"guarantors": "security"}).layers.round(2).to_numpy().tolist()
+    [['security', 1.0]]
     """
     committee = _committee(model)
     frame = committee._matched(X)

@@ -32,6 +32,8 @@ BOOSTING = {
     "deterministic": True,
     "force_col_wise": True,
 }
+# For each fold, the positions of the rows to fit on and of those held out.
+Folds = list[tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,9 @@ class ReturnModel:
     trees: Trees | None = None
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
-        return self.on_coded(self.ranks.matrix(frame))
+        return self.predict_coded(self.ranks.matrix(frame))
 
-    def on_coded(self, matrix: np.ndarray) -> np.ndarray:
+    def predict_coded(self, matrix: np.ndarray) -> np.ndarray:
         # Not a matrix product, whose last bits would depend on the other rows.
         linear = self.intercept + np.einsum("ij,j->i", matrix, self.weights)
         return linear + self.trees.log_odds(matrix) if self.trees else linear
@@ -77,82 +79,18 @@ def fit_models(
     # Returns are standardised too, so that a mixing means the same in per cent as in fractions.
     columns, target = (matrix - ranks.means) / spread, (returns - mean) / unit
     flat = np.zeros(len(spread))
+    folds = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
 
     def fitted(name: str) -> ReturnModel:
-        if name == MEAN or not target.any() or not columns.any() or len(rounds) < 2:
+        if name == MEAN or not target.any() or not columns.any() or len(folds) < 2:
             return ReturnModel(ranks, mean, flat)
         if name == BOOSTED:
-            return ReturnModel(ranks, mean, flat, _boost(matrix, target, fold, seed).times(unit))
-        slopes = whole.least_squares() if name == OLS else _penalised(whole, rounds, MIXINGS[name])
-        weights = slopes * unit / spread
+            return ReturnModel(ranks, mean, flat, _boost(matrix, target, folds, seed).times(unit))
+        weights = _slopes(name, columns, target, folds) * unit / spread
         return ReturnModel(ranks, mean - float(ranks.means @ weights), weights)
 
     with one_blas_thread():
-        whole = Moments.of(columns, target)
-        rounds = [
-            Round(Moments.of(columns[~held], target[~held]), columns[held], target[held])
-            for held in (fold == number for number in np.unique(fold))
-            if not held.all()
-        ]
         return [fitted(name) for name in names]
-
-
-@dataclass(frozen=True)
-class Moments:
-    """Centred columns X and target y, with X'X and X'y, which every penalty shares."""
-
-    columns: np.ndarray
-    target: np.ndarray
-    column_means: np.ndarray
-    target_mean: float
-    gram: np.ndarray
-    cross: np.ndarray
-
-    @classmethod
-    def of(cls, columns: np.ndarray, target: np.ndarray) -> Self:
-        means, mean = columns.mean(axis=0), float(target.mean())
-        columns, target = np.asfortranarray(columns - means), target - mean
-        gram = np.ascontiguousarray(columns.T @ columns)
-        return cls(columns, target, means, mean, gram, columns.T @ target)
-
-    def least_squares(self) -> np.ndarray:
-        """The shortest solution, since the flags of a category add up to the intercept."""
-        return np.linalg.pinv(self.gram, rcond=1e-10, hermitian=True) @ self.cross
-
-    def path(self, mixing: float, penalties: np.ndarray) -> np.ndarray:
-        """A column of slopes b for each penalty.
-
-        They minimise |y - Xb|^2 / 2n + penalty * (mixing * |b|_1 + (1 - mixing) * |b|^2 / 2).
-        """
-        if mixing == 0:
-            squares, axes = np.linalg.eigh(self.gram)
-            shrunk = squares[:, None] + len(self.target) * penalties
-            return axes @ ((axes.T @ self.cross)[:, None] / shrunk)
-        from sklearn.linear_model import enet_path  # slow to import, and scoring does without
-
-        return enet_path(
-            self.columns,
-            self.target,
-            l1_ratio=mixing,
-            alphas=penalties,
-            precompute=self.gram,
-            Xy=self.cross,
-            check_input=False,
-            max_iter=10_000,
-        )[1]
-
-
-@dataclass(frozen=True)
-class Round:
-    """One round of cross-validation: the rows that are fitted, and those held out."""
-
-    seen: Moments
-    columns: np.ndarray
-    target: np.ndarray
-
-    def errors(self, mixing: float, penalties: np.ndarray) -> np.ndarray:
-        forecasts = (self.columns - self.seen.column_means) @ self.seen.path(mixing, penalties)
-        return np.square((self.target - self.seen.target_mean)[:, None] - forecasts).mean(axis=0)
 
 
 def one_standard_error(errors: np.ndarray) -> int:
@@ -168,19 +106,40 @@ def one_standard_error(errors: np.ndarray) -> int:
     return int(np.argmax(mean <= mean[best] + errors[:, best].std(ddof=1) / np.sqrt(len(errors))))
 
 
-def _penalised(whole: Moments, rounds: list[Round], mixing: float) -> np.ndarray:
-    heaviest = max(np.abs(whole.cross).max() / len(whole.target), 1e-9)
-    penalties = LASSO_PENALTIES * heaviest / mixing if mixing else RIDGE_PENALTIES
-    chosen = one_standard_error(np.array([each.errors(mixing, penalties) for each in rounds]))
-    return whole.path(mixing, penalties[: chosen + 1])[:, -1].round(12)
+def _slopes(name: str, columns: np.ndarray, target: np.ndarray, folds: Folds) -> np.ndarray:
+    X, y = np.asfortranarray(columns - columns.mean(axis=0)), target - target.mean()
+    if name == OLS:  # the shortest solution, since the flags of a category add up to the intercept
+        return np.linalg.pinv(X.T @ X, rcond=1e-10, hermitian=True) @ (X.T @ y)
+    mixing = MIXINGS[name]
+    return (_elastic_net(X, y, folds, mixing) if mixing else _ridge(X, y, folds)).round(12)
 
 
-def _boost(matrix: np.ndarray, target: np.ndarray, fold: np.ndarray, seed: int) -> Trees:
+def _elastic_net(X: np.ndarray, y: np.ndarray, folds: Folds, mixing: float) -> np.ndarray:
+    from sklearn.linear_model import ElasticNetCV  # slow to import, and scoring does without
+
+    penalties = LASSO_PENALTIES * max(np.abs(X.T @ y).max() / len(y), 1e-9) / mixing
+    settings = {"l1_ratio": mixing, "precompute": True, "max_iter": 10_000}
+    search = ElasticNetCV(alphas=penalties, cv=folds, **settings).fit(X, y)
+    chosen = one_standard_error(search.mse_path_.T)
+    return search.path(X, y, alphas=penalties[: chosen + 1], **settings)[1][:, -1]
+
+
+def _ridge(X: np.ndarray, y: np.ndarray, folds: Folds) -> np.ndarray:
+    from sklearn.linear_model import Ridge
+
+    # With a copy of the target for each penalty, one fit gives the whole path.
+    copies, errors = np.tile(y[:, None], len(RIDGE_PENALTIES)), []
+    for seen, held in folds:
+        path = Ridge(len(seen) * RIDGE_PENALTIES).fit(X[seen], copies[seen])
+        errors.append(np.square(path.predict(X[held]) - copies[held]).mean(axis=0))
+    return Ridge(len(y) * RIDGE_PENALTIES[one_standard_error(np.array(errors))]).fit(X, y).coef_
+
+
+def _boost(matrix: np.ndarray, target: np.ndarray, folds: Folds, seed: int) -> Trees:
     import lightgbm  # slow to import, and scoring has no need of it
 
     settings = BOOSTING | {"seed": seed, "feature_pre_filter": False}
     data = lightgbm.Dataset(matrix, target, params=settings)
-    folds = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
     stop = lightgbm.early_stopping(PATIENCE, verbose=False)
     losses: Any = lightgbm.cv(settings, data, MOST_ROUNDS, folds, callbacks=[stop])
     model = lightgbm.train(settings, data, len(losses["valid l2-mean"]))

@@ -1,4 +1,4 @@
-"""Training rows in an order of their own, and folds that keep each borrower whole."""
+"""Training rows sorted by their contents, and folds that keep each borrower whole."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -42,7 +42,7 @@ class Rows:
         groups: ArrayLike | None = None,
         merge_copies: bool = True,
     ) -> Self:
-        """The rows that have any weight, sorted by their contents so that their order is moot.
+        """The rows that have any weight, sorted by their contents so that order cannot matter.
 
         Weights are rescaled so that a default weighs 1 on average. Defaults are what is scarce, so
         a penalty then means the same in any unit of weight and however the goods were sampled.
@@ -51,7 +51,7 @@ class Rows:
         weight = np.ones(len(frame)) if weight is None else weight
         if not ((weight > 0) & (defaulted == 0)).any() or not weight[defaulted == 1].any():
             raise InputError("Only one class has any weight; both goods and defaults are needed.")
-        ids = _borrower_ids(groups, len(frame))
+        ids = borrower_ids(groups, len(frame))
         features, borrowers, original = hashed(frame), hashed(ids), np.arange(len(frame))
         if merge_copies:
             keys = pd.DataFrame(
@@ -114,7 +114,8 @@ class CrossFit:
     models: list[Callable[[pd.DataFrame], np.ndarray]]
 
 
-def _borrower_ids(groups: ArrayLike | None, rows: int) -> pd.Series:
+def borrower_ids(groups: ArrayLike | None, rows: int) -> pd.Series:
+    """Each row's borrower; all blank if `groups` is None."""
     ids = pd.Series(np.full(rows, np.nan) if groups is None else column_or_1d(groups))
     if len(ids) != rows:
         raise InputError(f"X has {rows} rows and groups has {len(ids)}; they must match.")

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from riskgraph.models.metrics import totals_by_score
+
 
 def cutoff_curve(
     probability: np.ndarray, defaulted: np.ndarray, weight: np.ndarray
@@ -18,11 +20,8 @@ def cutoff_curve(
     1     0.4          1.0          1.0     1.0
     2     0.8          0.0          1.0     0.0
     """
-    levels, level = np.unique(probability, return_inverse=True)
-    bad, good = (
-        np.append(0, np.bincount(level, weight * (defaulted == outcome)).cumsum())
-        for outcome in (1, 0)
-    )
+    levels, bads, goods = totals_by_score(defaulted, probability, weight)
+    bad, good = np.append(0, bads.cumsum()), np.append(0, goods.cumsum())
     below, above = np.append(0, levels), np.append(levels, 1)
     # Neighbouring floats have no midpoint, and the lower must still be accepted.
     cutoff = np.maximum((below + above) / 2, np.nextafter(below, 2))

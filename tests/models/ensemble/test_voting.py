@@ -8,12 +8,12 @@ from sklearn.metrics import roc_auc_score
 
 from models.loan_books import loans, pd_of
 from riskgraph import SubFeatureBinner, VotingEnsemble
-from riskgraph.models.auc import auc, standard_errors_ahead
 from riskgraph.models.ensemble.boosting import GREEDY, Booster, average_member
 from riskgraph.models.ensemble.scorecard import Scorecard
 from riskgraph.models.ensemble.subsamples import draw
 from riskgraph.models.ensemble.trees import Trees
 from riskgraph.models.logistic import fit_logistic
+from riskgraph.models.metrics import delong, standard_errors_ahead
 from riskgraph.models.rows import Rows
 
 
@@ -163,10 +163,14 @@ def test_auc_agrees_with_scikit_learn_and_its_error_with_a_bootstrap():
     X, y, weight = loans(600)
     rows = Rows.of(X, y, 1 + weight)
     first, second = rows.frame["leverage"].round(1).to_numpy(), -rows.frame["margin"].to_numpy()
-    assert auc(first, rows) == pytest.approx(
+
+    def area(score, rows):
+        return delong(score, rows)[0]
+
+    assert area(first, rows) == pytest.approx(
         roc_auc_score(rows.defaulted, first, sample_weight=rows.weight)
     )
     draws = np.random.default_rng(0).integers(600, size=(300, 600))
-    gains = [auc(first[i], rows.take(i)) - auc(second[i], rows.take(i)) for i in draws]
-    expected = (auc(first, rows) - auc(second, rows)) / np.std(gains)
+    gains = [area(first[i], rows.take(i)) - area(second[i], rows.take(i)) for i in draws]
+    expected = (area(first, rows) - area(second, rows)) / np.std(gains)
     assert standard_errors_ahead(first, second, rows) == pytest.approx(expected, rel=0.15)

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
+from sklearn.model_selection import PredefinedSplit, validation_curve
 
 from riskgraph.intake.settings import Settings
-from riskgraph.models.returns import BOOSTED, LINEAR, Moments, ReturnModel, fit_models
+from riskgraph.models import returns as regressions
+from riskgraph.models.returns import BOOSTED, LINEAR, ReturnModel, fit_models
 from riskgraph.pipeline.training.returns import Forecaster, study_returns
 from riskgraph.timeline.splits import Split
 
@@ -33,14 +35,22 @@ def study(db, rows, values):
     return study_returns(db, rows, values, split, SETTINGS)
 
 
-@pytest.mark.parametrize("mixing", [0, 0.25, 1])
-def test_penalised_slopes_agree_with_scikit_learn(mixing):
+@pytest.mark.parametrize("name", ["ridge", "elastic net 0.25", "lasso"])
+def test_penalised_slopes_agree_with_a_fit_for_each_penalty_and_fold(name):
     random = np.random.default_rng(0)
     X = random.normal(3, size=(200, 6))
     y = X[:, 0] - X[:, 1] + random.normal(size=200)
-    peer = ElasticNet(alpha=0.1, l1_ratio=mixing, tol=1e-10) if mixing else Ridge(alpha=0.1 * 200)
-    slopes = Moments.of(X, y).path(mixing, np.array([0.5, 0.1]))[:, -1]
-    np.testing.assert_allclose(slopes, peer.fit(X, y).coef_, atol=1e-3)
+    folds, mixing = list(PredefinedSplit(np.arange(200) % 5).split()), regressions.MIXINGS[name]
+    if mixing:
+        heaviest = np.abs((X - X.mean(axis=0)).T @ y).max() / 200 / mixing
+        peer = ElasticNet(l1_ratio=mixing, tol=1e-10)
+        in_folds = on_all = regressions.LASSO_PENALTIES * heaviest
+    else:
+        peer, in_folds, on_all = Ridge(), *np.outer([160, 200], regressions.RIDGE_PENALTIES)
+    search = {"param_name": "alpha", "param_range": in_folds, "scoring": "neg_mean_squared_error"}
+    errors = -validation_curve(peer, X, y, cv=folds, **search)[1].T
+    peer.set_params(alpha=on_all[regressions.one_standard_error(errors)]).fit(X, y)
+    np.testing.assert_allclose(regressions._slopes(name, X, y, folds), peer.coef_, atol=1e-3)
 
 
 def test_every_model_finds_the_signal_in_any_unit_and_survives_saving():

@@ -72,7 +72,7 @@ class AnyClassifier:
 
 
 def _log_odds(probability: np.ndarray) -> np.ndarray:
-    """Finite for 0 and 1, which trees and neighbours give, and still in order."""
+    """Log-odds that stay finite at probabilities of 0 and 1, which trees and neighbours give."""
     return logit(1e-4 + (1 - 2e-4) * probability.astype(float))
 
 

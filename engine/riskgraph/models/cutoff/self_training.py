@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from riskgraph.models.auc import standard_errors_ahead
+from riskgraph.models.metrics import standard_errors_ahead
 from riskgraph.models.rows import CrossFit, Rows
 
 GUESSED_SHARE = 0.5
@@ -50,7 +50,7 @@ def self_trained(train: Train, known: Rows, running: Rows) -> Trained:
 
 
 def _guess(model: Callable, running: Rows) -> Rows:
-    """The riskiest as defaults and the safest as goods, in the proportions the model expects.
+    """Label the riskiest loans defaults and the safest goods, in the proportions expected.
 
     A fixed bar of confidence would guess no defaults at all where they are rare.
     """

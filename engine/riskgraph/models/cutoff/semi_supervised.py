@@ -33,21 +33,30 @@ SAVED_AS = {"ensemble": VotingEnsemble, "scorecard": Scorecard, "quick": QuickMo
 
 
 class SemiSupervisedCutoff(DefaultClassifier):
-    """A classifier, self-trained where that helps, that rejects from the best cutoff up.
+    """Wrap a classifier to choose its cutoff, and learn from running loans where that helps.
 
     Parameters
     ----------
-    estimator : any scikit-learn classifier; by default a `VotingEnsemble` with this seed.
-    cost_ratio : the cost of accepting a default over that of rejecting a good loan. If it is given
-        here or to the estimator, the cutoff is that of least cost, and else of highest G-mean.
+    estimator : scikit-learn classifier, optional
+        By default a `VotingEnsemble` with this seed.
+    cost_ratio : float, optional
+        The cost of accepting a default over that of rejecting a good loan. If it is given here or
+        to the estimator, the cutoff is that of least cost, and otherwise that of highest G-mean.
+    random_state : int or None, default=0
+        Seeds the folds.
 
     Attributes
     ----------
-    estimator_ : the fitted classifier. An ensemble or a scorecard has this same `cutoff_`.
-    cutoff_ : the pd from which a loan is rejected.
-    curve_ : cutoff, sensitivity, specificity and g_mean, on held-out real labels.
-    pseudo_labels_ : how many guessed outcomes a model learned from; 0 if they did not help.
-    held_out_ : each labelled row's out-of-sample pd; NaN for the other rows.
+    estimator_ : classifier
+        The fitted classifier. An ensemble or a scorecard has this same `cutoff_`.
+    cutoff_ : float
+        The pd from which a loan is rejected.
+    curve_ : DataFrame
+        The `sensitivity`, `specificity` and `g_mean` of each `cutoff`, on held-out real outcomes.
+    pseudo_labels_ : int
+        How many guessed outcomes the model learned from; 0 if they did not help.
+    held_out_ : ndarray of shape (n_loans,)
+        Each labelled row's out-of-sample pd; NaN for the other rows.
 
     Examples
     --------
@@ -74,7 +83,22 @@ class SemiSupervisedCutoff(DefaultClassifier):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """y is 1 for a default, 0 for a good loan and -1 for one still running."""
+        """Fit the classifier and choose its cutoff.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_loans, n_features)
+        y : array of shape (n_loans,)
+            1 for a default, 0 for a good loan and -1 for one still running.
+        sample_weight : array of shape (n_loans,), optional
+            How many loans each row stands for.
+        groups : array of shape (n_loans,), optional
+            Each row's borrower, whose rows are held out together.
+
+        Returns
+        -------
+        self
+        """
         check_optional("cost_ratio", self.cost_ratio, np.inf, "a positive number")
         frame = as_frame(X)
         labels = as_labels(y, len(frame))
@@ -92,7 +116,7 @@ class SemiSupervisedCutoff(DefaultClassifier):
         return self
 
     def to_state(self) -> dict[str, Any]:
-        """All that is fitted, except `held_out_`. Only riskgraph's own estimators can be saved."""
+        """The fitted model in JSON's types, without `held_out_`. Only for riskgraph's models."""
         layout = self._layout()
         kind = next((k for k, shape in SAVED_AS.items() if type(self.estimator_) is shape), None)
         if kind is None:
@@ -114,6 +138,7 @@ class SemiSupervisedCutoff(DefaultClassifier):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        """The fitted model that `to_state` described."""
         shape: Any = SAVED_AS[state["kind"]]
         estimator = shape.from_state(state["estimator"])
         model = cls(clone(estimator), **state["settings"])

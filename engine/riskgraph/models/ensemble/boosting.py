@@ -97,7 +97,7 @@ class Booster:
         return np.asarray(self._model.predict(matrix, first, raw_score=True, num_threads=1))
 
     def member(self, size: int) -> Member:
-        """The start and the first `size` trees."""
+        """The starting member with the first `size` trees added."""
         if not size:
             return self._start
         return replace(self._start, trees=(Trees.from_lightgbm(self._model.model_to_string(size)),))
@@ -111,7 +111,7 @@ def average_member(rows: Rows) -> Member:
 def boosted_members(
     subsamples: Sequence[Subsample], starts: Sequence[Member], settings: dict[str, Any]
 ) -> list[Member]:
-    """One for each subsample, grown in step for as long as all held-out rows together gain.
+    """Boost a member on each subsample, in step, while the pooled held-out loss falls.
 
     Stopping each on its own held-out rows would be noisy, and would flatter it on those rows.
     """

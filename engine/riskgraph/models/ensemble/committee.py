@@ -30,7 +30,7 @@ ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
-class Judged:
+class FittedMember:
     """A calibrated member, and its line in the table of members."""
 
     member: Member
@@ -51,7 +51,23 @@ class Committee(DefaultClassifier):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Learn from a raw table. y is 1 for a default; `groups` gives each row's borrower."""
+        """Fit the members, calibrate them and choose the cutoff.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_loans, n_features)
+            Raw features: numbers, categories, dates and blanks.
+        y : array of shape (n_loans,)
+            1 for a default and 0 for a good loan.
+        sample_weight : array of shape (n_loans,), optional
+            How many loans each row stands for.
+        groups : array of shape (n_loans,), optional
+            Each row's borrower, whose rows are held out together.
+
+        Returns
+        -------
+        self
+        """
         frame = as_frame(X)
         labels = as_labels(y, len(frame))
         self._learn_layout(frame, isinstance(X, pd.DataFrame), two_classes(labels))
@@ -62,30 +78,61 @@ class Committee(DefaultClassifier):
         return self
 
     def member_probabilities(self, X: Any) -> np.ndarray:
-        """Each member's pd, rows by members. A member votes to reject from `cutoff_` up."""
+        """Each member's pd. A member votes to reject from `cutoff_` up.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_loans, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_loans, n_members)
+        """
         return expit(_in_pieces(self._member_log_odds, self._matched(X)))
 
     def members_table(self) -> pd.DataFrame:
-        """Each member's kind, its AUC on rows it did not see, and the rows it learned from."""
+        """Describe the members.
+
+        Returns
+        -------
+        DataFrame
+            Each `member`, its `kind`, its held-out `auc` and how many `rows` it learned from.
+        """
         check_is_fitted(self)
         return pd.DataFrame(self._records)
 
     def contributions(self, X: Any) -> pd.DataFrame:
         """What each feature adds to a row's log-odds, in the member that gave the row's pd.
 
-        With `base_log_odds`, a row adds up to the log-odds of its pd.
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_loans, n_features)
+
+        Returns
+        -------
+        DataFrame of shape (n_loans, n_features)
+            With `base_log_odds`, a row adds up to the log-odds of its pd.
         """
         frame = self._matched(X)
         values = _in_pieces(self._contributions, frame)
         return pd.DataFrame(values, index=frame.index, columns=frame.columns, copy=False)
 
     def base_log_odds(self, X: Any) -> np.ndarray:
-        """The log-odds of an average loan, in the member that gave each row's pd."""
+        """The log-odds of an average loan, in the member that gave each row's pd.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_loans, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_loans,)
+        """
         deciding = _median_position(_in_pieces(self._member_log_odds, self._matched(X)))
         return np.array([member.base(self._ranks) for member in self._members])[deciding]
 
     def to_state(self) -> dict[str, Any]:
-        """All that is fitted, except `held_out_`, which describes the training rows."""
+        """The fitted model in JSON's types, without `held_out_`, which describes training rows."""
         settings = self.get_params(deep=False)
         del settings["binner"]
         return {
@@ -101,6 +148,7 @@ class Committee(DefaultClassifier):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        """The fitted model that `to_state` described."""
         binner = SubFeatureBinner.from_state(state["binner"])
         model = cls(binner=clone(binner), **state["settings"])
         model._restore_layout(state["layout"])
@@ -113,13 +161,13 @@ class Committee(DefaultClassifier):
     def _fold_count(self) -> int:
         raise NotImplementedError
 
-    def _judge(self, subsamples: Sequence[Subsample]) -> list[Judged]:
+    def _fit_members(self, subsamples: Sequence[Subsample]) -> list[FittedMember]:
         """A calibrated member for each subsample."""
         raise NotImplementedError
 
-    def _seat(self, judged: list[Judged], rows: Rows) -> list[Judged]:
-        """The members that score, given those that were judged and all rows to learn from."""
-        return judged
+    def _final_members(self, by_fold: list[FittedMember], rows: Rows) -> list[FittedMember]:
+        """The members that score new loans: by default, those fitted on the subsamples."""
+        return by_fold
 
     def _fit_rows(self, rows: Rows, guesses: Sequence[Rows] = ()) -> CrossFit:
         """Fit on real outcomes and, fold by fold, on guessed ones, which are never held out."""
@@ -130,13 +178,15 @@ class Committee(DefaultClassifier):
         _warn_if_few(rows)
         with one_blas_thread():
             subsamples = self._draw(rows, fold, guesses, seed)
-            judged = self._judge(subsamples)
-            seated = self._seat(judged, rows.plus(guesses[0]) if guesses else rows)
-        held = [s.held_log_odds(j.member) for s, j in zip(subsamples, judged, strict=True)]
+            by_fold = self._fit_members(subsamples)
+            final = self._final_members(by_fold, rows.plus(guesses[0]) if guesses else rows)
+        held = [s.held_log_odds(each.member) for s, each in zip(subsamples, by_fold, strict=True)]
         log_odds = np.empty(len(rows))
         log_odds[np.argsort(fold, kind="stable")] = np.concatenate(held)
-        probability = self._finish(seated, log_odds, rows)
-        return CrossFit(probability, fold, [partial(self._one_member, j.member) for j in judged])
+        probability = self._finish(final, log_odds, rows)
+        return CrossFit(
+            probability, fold, [partial(self._one_member, each.member) for each in by_fold]
+        )
 
     def _draw(
         self, rows: Rows, fold: np.ndarray, guesses: Sequence[Rows], seed: int
@@ -148,12 +198,14 @@ class Committee(DefaultClassifier):
             subsamples[k] = subsamples[k].plus(guessed, self._ranks.matrix(guessed.frame))
         return subsamples
 
-    def _finish(self, seated: list[Judged], log_odds: np.ndarray, rows: Rows) -> np.ndarray:
+    def _finish(self, final: list[FittedMember], log_odds: np.ndarray, rows: Rows) -> np.ndarray:
         """Set the level of pd and the cutoff from held-out log-odds, and return them as pds."""
         rate = self.default_rate or base_rate(rows.defaulted, rows.weight)
         shift = shift_to_rate(log_odds, rows.weight, rate)
-        self._members = [replace(j.member, intercept=j.member.intercept + shift) for j in seated]
-        self._records = [{"member": k + 1, **j.record} for k, j in enumerate(seated)]
+        self._members = [
+            replace(each.member, intercept=each.member.intercept + shift) for each in final
+        ]
+        self._records = [{"member": k + 1, **each.record} for k, each in enumerate(final)]
         probability = expit(log_odds + shift)
         self.held_out_ = rows.spread(probability)
         self.curve_ = cutoff_curve(probability, rows.defaulted, rows.weight)

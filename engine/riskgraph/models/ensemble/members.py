@@ -58,7 +58,7 @@ class Member:
         return total
 
     def tree_matrix(self, frame: pd.DataFrame, matrix: np.ndarray) -> np.ndarray:
-        """What the trees read."""
+        """The columns that the trees read: `matrix`, then the `grouped` weights of evidence."""
         if self.binner is None or not self.grouped:
             return matrix
         names, bins, woe = list(self.binner.woe_), self.binner._bins, self.binner.woe_

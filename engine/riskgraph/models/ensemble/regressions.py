@@ -53,7 +53,7 @@ def _chance(bins: Bins, woe: np.ndarray) -> float:
 def sub_feature_logistics(
     subsamples: Sequence[Subsample], binner: SubFeatureBinner
 ) -> list[Member]:
-    """One for each subsample, on bins of its own, which have not seen its held-out rows.
+    """Fit a scorecard on each subsample, with bins that have not seen its held-out rows.
 
     `binner`, fitted on all rows, says which columns are categories: a subsample may lack the few
     words that show it.
@@ -71,7 +71,7 @@ def rank_logistic(rows: Rows, matrix: np.ndarray, ridge: float) -> Member:
 
 
 def rank_logistics(subsamples: Sequence[Subsample]) -> list[Member]:
-    """One for each subsample, with the penalty eased for as long as held-out rows gain by it."""
+    """Fit a regression on each subsample, easing the penalty while the held-out loss falls."""
 
     def fit_all(ridge: float) -> list[Member]:
         return side_by_side(lambda s: rank_logistic(s.seen, s.seen_matrix, ridge), subsamples)

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from riskgraph.models.auc import auc
 from riskgraph.models.binning.binner import SubFeatureBinner
-from riskgraph.models.ensemble.committee import Committee, Judged
+from riskgraph.models.ensemble.committee import Committee, FittedMember
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.regressions import sub_feature_logistic, sub_feature_logistics
 from riskgraph.models.ensemble.subsamples import Subsample, pooled_calibration
@@ -24,9 +23,31 @@ POINTS_AT_EVEN_ODDS = 600 - POINTS_PER_LOG_ODDS * np.log(50)
 class Scorecard(Committee):
     """A penalised logistic regression on the weights of evidence of selected features.
 
-    It has the parameters, attributes and methods of `VotingEnsemble`, with a single member that is
-    fitted on all rows. Five folds give its calibration, `held_out_` and cutoff. A riskier bin never
-    earns more points than a safer bin of the same feature.
+    It has the methods of `VotingEnsemble`, with one member fitted on all rows. Five folds give its
+    calibration and cutoff. A riskier bin of a feature never earns more points than a safer one.
+
+    Parameters
+    ----------
+    binner : SubFeatureBinner, optional
+        An unfitted binner, with any special codes and fixed bins.
+    default_rate : float, optional
+        The mean pd to aim at on the training loans, in place of their own rate.
+    cost_ratio : float, optional
+        The cost of accepting a default over that of rejecting a good loan. If given, the cutoff is
+        that of least cost, and otherwise that of highest G-mean.
+    random_state : int or None, default=0
+        Seeds the folds and samples.
+
+    Attributes
+    ----------
+    cutoff_ : float
+        The pd from which a loan is rejected.
+    curve_ : DataFrame
+        The `sensitivity`, `specificity` and `g_mean` of each `cutoff`, on held-out rows.
+    held_out_ : ndarray of shape (n_loans,)
+        Each training row's pd from a model that did not see its borrower.
+    binner_ : SubFeatureBinner
+        Fitted on all rows. Its tables and labels describe the features.
 
     Examples
     --------
@@ -49,14 +70,27 @@ class Scorecard(Committee):
         self.random_state = random_state
 
     def points(self, X: Any) -> np.ndarray:
-        """Each row's total of points, unrounded. More is safer."""
+        """Each row's total of points, unrounded. More is safer.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_loans, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_loans,)
+            600 points stand for 50 goods to a default, and every 20 more double the odds.
+        """
         log_odds = self._member_log_odds(self._matched(X))[:, 0]
         return POINTS_AT_EVEN_ODDS - POINTS_PER_LOG_ODDS * log_odds
 
     def points_table(self) -> pd.DataFrame:
-        """feature, sub_feature, woe and points, for each bin of each feature that was selected.
+        """The points of each bin of each selected feature.
 
-        A loan falls in one bin of each feature, and the points of those bins add up to its total.
+        Returns
+        -------
+        DataFrame
+            `feature`, `sub_feature`, `woe` and `points`. A loan's bins add up to its total.
         """
         check_is_fitted(self)
         (member,) = self._members
@@ -74,16 +108,18 @@ class Scorecard(Committee):
     def _fold_count(self) -> int:
         return FOLDS
 
-    def _judge(self, subsamples: Sequence[Subsample]) -> list[Judged]:
+    def _fit_members(self, subsamples: Sequence[Subsample]) -> list[FittedMember]:
         members = sub_feature_logistics(subsamples, self.binner_)
         scores = list(map(Subsample.held_log_odds, subsamples, members))
         self._calibration = pooled_calibration(subsamples, [score[:, None] for score in scores])
         return [
-            Judged(Member.blend([member], *self._calibration), {"auc": auc(score, subsample.held)})
+            FittedMember(
+                Member.blend([member], *self._calibration), {"auc": subsample.held_auc(score)}
+            )
             for member, score, subsample in zip(members, scores, subsamples, strict=True)
         ]
 
-    def _seat(self, judged: list[Judged], rows: Rows) -> list[Judged]:
+    def _final_members(self, by_fold: list[FittedMember], rows: Rows) -> list[FittedMember]:
         member = Member.blend([sub_feature_logistic(rows, self.binner_)], *self._calibration)
-        mean_auc = float(pd.Series([fold.record["auc"] for fold in judged]).mean())
-        return [Judged(member, {"kind": "scorecard", "auc": mean_auc, "rows": len(rows)})]
+        mean_auc = float(pd.Series([fold.record["auc"] for fold in by_fold]).mean())
+        return [FittedMember(member, {"kind": "scorecard", "auc": mean_auc, "rows": len(rows)})]

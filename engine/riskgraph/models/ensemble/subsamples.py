@@ -7,6 +7,7 @@ import numpy as np
 
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.logistic import calibrate, log_loss
+from riskgraph.models.metrics import delong
 from riskgraph.models.rows import Rows
 
 # Past ten goods to a default, more goods cost time and tell little.
@@ -29,12 +30,15 @@ class Subsample:
     seed: int
 
     def plus(self, rows: Rows, matrix: np.ndarray) -> "Subsample":
-        """The same, with rows of guessed outcome to learn from."""
+        """A copy that also learns from `rows`, whose outcomes are guessed."""
         stacked = np.vstack([self.seen_matrix, matrix])
         return replace(self, seen=self.seen.plus(rows), seen_matrix=stacked)
 
     def held_log_odds(self, member: Member) -> np.ndarray:
         return member.log_odds(self.held.frame, self.held_matrix)
+
+    def held_auc(self, score: np.ndarray) -> float:
+        return delong(score, self.held)[0]
 
     def held_loss(self, log_odds: np.ndarray) -> float:
         return log_loss(log_odds, self.held.defaulted, self.held.weight)

@@ -7,14 +7,14 @@ from numbers import Integral
 import numpy as np
 
 from riskgraph.errors import InputError
-from riskgraph.models.auc import auc, standard_errors_ahead
 from riskgraph.models.binning.binner import SubFeatureBinner
 from riskgraph.models.binning.bins import Groups
 from riskgraph.models.ensemble.boosting import GREEDY, RANDOMISED, average_member, boosted_members
-from riskgraph.models.ensemble.committee import Committee, Judged
+from riskgraph.models.ensemble.committee import Committee, FittedMember
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.regressions import rank_logistics, sub_feature_logistics
 from riskgraph.models.ensemble.subsamples import Subsample, pooled_calibration
+from riskgraph.models.metrics import standard_errors_ahead
 from riskgraph.threads import side_by_side
 
 # A lead in AUC of fewer standard errors than this is a tie, and a tie goes to the blend.
@@ -26,23 +26,34 @@ class VotingEnsemble(Committee):
     """Members fitted on subsamples of a raw table, which vote on each loan.
 
     Each member holds out one fold of borrowers, and learns from every other default and a sample
-    of goods. Four kinds of model and their blend compete for its seat, by AUC on the held-out fold.
+    of goods. It is a blend of four kinds of model, unless one of them has a clearly higher AUC.
     The pd is the median of the calibrated members, so it reaches `cutoff_` exactly when most of
     them vote to reject.
 
     Parameters
     ----------
-    n_members : an odd number, at least 3.
-    binner : an unfitted `SubFeatureBinner`, with any special codes and fixed bins.
-    default_rate : the mean pd to aim at on the training loans, in place of their own rate.
-    cost_ratio : the cost of accepting a default over that of rejecting a good loan. If given, the
-        cutoff is that of least cost, and otherwise that of highest G-mean.
+    n_members : int, default=5
+        An odd number, at least 3.
+    binner : SubFeatureBinner, optional
+        An unfitted binner, with any special codes and fixed bins.
+    default_rate : float, optional
+        The mean pd to aim at on the training loans, in place of their own rate.
+    cost_ratio : float, optional
+        The cost of accepting a default over that of rejecting a good loan. If given, the cutoff is
+        that of least cost, and otherwise that of highest G-mean.
+    random_state : int or None, default=0
+        Seeds the folds and samples.
 
     Attributes
     ----------
-    cutoff_, curve_ : the pd from which a loan is rejected, and the cutoffs it was chosen from.
-    held_out_ : each training row's pd from the member that did not see its borrower.
-    binner_ : the binner, fitted on all rows, whose tables and labels describe the features.
+    cutoff_ : float
+        The pd from which a loan is rejected.
+    curve_ : DataFrame
+        The `sensitivity`, `specificity` and `g_mean` of each `cutoff`, on held-out rows.
+    held_out_ : ndarray of shape (n_loans,)
+        Each training row's pd from a model that did not see its borrower.
+    binner_ : SubFeatureBinner
+        Fitted on all rows. Its tables and labels describe the features.
 
     Examples
     --------
@@ -74,7 +85,7 @@ class VotingEnsemble(Committee):
             raise InputError(f"n_members is {count!r}; it must be an odd number, at least 3.")
         return count
 
-    def _judge(self, subsamples: Sequence[Subsample]) -> list[Judged]:
+    def _fit_members(self, subsamples: Sequence[Subsample]) -> list[FittedMember]:
         kinds = _fit_kinds(subsamples, self.binner_)
         rivals = [dict(zip(kinds, row, strict=True)) for row in zip(*kinds.values(), strict=True)]
         scores = side_by_side(
@@ -87,7 +98,7 @@ class VotingEnsemble(Committee):
 def _fit_kinds(
     subsamples: Sequence[Subsample], binner: SubFeatureBinner
 ) -> dict[str, list[Member]]:
-    """By kind, a model for each subsample."""
+    """Fit each kind of model on each subsample."""
     on_bins = sub_feature_logistics(subsamples, binner)
     on_ranks = rank_logistics(subsamples)
     averages = [average_member(subsample.seen) for subsample in subsamples]
@@ -102,7 +113,7 @@ def _fit_kinds(
 
 
 def _with_groups(start: Member, scorecard: Member) -> Member:
-    """`start`, whose trees will also see the scorecard's groups of many categories.
+    """A copy of `start` whose trees also see how the scorecard grouped many categories.
 
     With a flag for each postcode, trees would have to learn the same thing once for each.
     """
@@ -119,7 +130,7 @@ def _with_groups(start: Member, scorecard: Member) -> Member:
 
 def _choose(
     k: int, rivals: dict[str, Member], subsamples: Sequence[Subsample], scores: list[np.ndarray]
-) -> Judged:
+) -> FittedMember:
     """The best of subsample k's models and their blend, calibrated on the other held-out folds.
 
     `scores` has, for each subsample, its models' log-odds on its held-out rows.
@@ -129,12 +140,12 @@ def _choose(
     kind, members = "blend", list(rivals.values())
     weights, intercept = pooled_calibration(others, other_scores)
     blended = scores[k] @ weights
-    aucs = {name: auc(score, held) for name, score in zip(rivals, scores[k].T, strict=True)}
+    aucs = dict(zip(rivals, map(subsamples[k].held_auc, scores[k].T), strict=True))
     best = int(np.argmax(list(aucs.values())))
     if standard_errors_ahead(scores[k][:, best], blended, held) >= CLEAR_LEAD:
         kind, members = list(rivals)[best], [members[best]]
         weights, intercept = pooled_calibration(others, [s[:, [best]] for s in other_scores])
-    aucs["blend"] = auc(blended, held)
+    aucs["blend"] = subsamples[k].held_auc(blended)
     record = {"kind": kind, "auc": aucs[kind], "rows": len(subsamples[k].seen)}
     record |= {f"auc_{name}": value for name, value in aucs.items()}
-    return Judged(Member.blend(members, weights, intercept), record)
+    return FittedMember(Member.blend(members, weights, intercept), record)

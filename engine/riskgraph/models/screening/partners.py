@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from riskgraph.models.metrics import auc
+from riskgraph.models.screening.column_power import ColumnPower, TreeFit
 from riskgraph.models.screening.signs import giveaway
-from riskgraph.models.screening.trial import Fit, Trial, auc
 
 PLAUSIBLE_AUC = 0.8  # needs no second look
 SUSPICIOUS_AUC = 0.94  # needs explaining by the strength of the parts
@@ -25,7 +26,7 @@ LATE_NAME = re.compile(r"paid|pymnt|recei|recover|collect|outstanding|last|final
 
 
 @dataclass(frozen=True)
-class Finding:
+class PartnerLeak:
     """A column that, with its partners, reaches an implausible AUC."""
 
     column: str
@@ -43,21 +44,21 @@ class Finding:
 
 
 @dataclass
-class Inquiry:
+class PartnerSearch:
     """Sets columns aside, one at a time, until what the rest achieve is plausible."""
 
-    trial: Trial
+    power: ColumnPower
     columns: list[str]
     suspects: set[str]
     unlabelled: pd.DataFrame
 
-    def findings(self) -> Iterator[Finding]:
+    def leaks(self) -> Iterator[PartnerLeak]:
         yield from self._telling_pairs()
-        while finding := self._in_model():
-            self.columns.remove(finding.column)
-            yield finding
+        while leak := self._in_model():
+            self.columns.remove(leak.column)
+            yield leak
 
-    def _telling_pairs(self) -> Iterator[Finding]:
+    def _telling_pairs(self) -> Iterator[PartnerLeak]:
         """Ratios and differences, which trees cannot learn from a few hundred rows."""
         aucs = {pair: self._pair_auc(*pair) for pair in self._related_pairs()}
         scored = [(value, pair) for pair, value in aucs.items() if value is not None]
@@ -65,13 +66,13 @@ class Inquiry:
             if not set(pair) <= set(self.columns):
                 continue
             partner, culprit = sorted(pair, key=self._suspicion)
-            if _implausible(together, self.trial.alone(culprit), self.trial.alone(partner)):
+            if _implausible(together, self.power.alone(culprit), self.power.alone(partner)):
                 self.columns.remove(culprit)
-                yield Finding(culprit, [partner], together, self.trial.alone(partner))
+                yield PartnerLeak(culprit, [partner], together, self.power.alone(partner))
 
     def _related_pairs(self) -> list[tuple[str, str]]:
         """Amounts that move together among good loans: only then can their ratio tell much more."""
-        goods = self.trial.X.loc[~self.trial.defaulted, self.columns].select_dtypes(float)
+        goods = self.power.X.loc[~self.power.defaulted, self.columns].select_dtypes(float)
         ranks = goods.loc[:, goods.nunique() > 2].rank(pct=True).fillna(0.5)
         related = ranks.corr().to_numpy()
         first, second = np.nonzero(np.triu(related > 0.5, k=1))
@@ -81,55 +82,55 @@ class Inquiry:
 
     def _pair_auc(self, first: str, second: str) -> float | None:
         """The AUC of their ratio or difference, if either gives the outcome away."""
-        a, b, telling = self.trial.X[first], self.trial.X[second], []
+        a, b, telling = self.power.X[first], self.power.X[second], []
         for mix in (a / b, a - b):
-            value = auc(mix.to_numpy(), self.trial.defaulted)
+            value = _auc_with_blanks(self.power.defaulted, mix.to_numpy())
             if max(value, 1 - value) > PLAUSIBLE_AUC:
                 risk = mix.rank(ascending=value > 0.5).fillna(0).to_numpy()
-                if giveaway(self.trial, risk):
+                if giveaway(self.power, risk):
                     telling.append(max(value, 1 - value))
         return max(telling, default=None)
 
-    def _in_model(self) -> Finding | None:
+    def _in_model(self) -> PartnerLeak | None:
         """The column to blame if trees on all the columns are implausibly good."""
         if self.suspects.isdisjoint(self.columns):
             return None
-        whole = self.trial.together(self.columns)
+        whole = self.power.together(self.columns)
         if not self._suspicious(whole):
             return None
-        dated = self.trial.together([name for name in self.columns if name not in self.suspects])
+        dated = self.power.together([name for name in self.columns if name not in self.suspects])
         if _nearly_as_good(dated.auc, whole.auc):
             return None
-        if finding := self._in_core(whole.ranking[:CORE_COLUMNS]):
-            return finding
+        if leak := self._in_core(whole.ranking[:CORE_COLUMNS]):
+            return leak
         if whole.auc < IMPOSSIBLE_AUC:
             return None
         leading = [name for name in whole.ranking if name in self.suspects][:CORE_COLUMNS]
-        return Finding(max(leading, key=self._suspicion), [], whole.auc, dated.auc)
+        return PartnerLeak(max(leading, key=self._suspicion), [], whole.auc, dated.auc)
 
-    def _in_core(self, core: list[str]) -> Finding | None:
+    def _in_core(self, core: list[str]) -> PartnerLeak | None:
         """Shed the columns that the result does not need, then blame one of those left.
 
         Otherwise two leaks would cover for each other, and their honest partner take the blame.
         """
-        best = self.trial.together(core)
+        best = self.power.together(core)
         if not self._suspicious(best):
             return None
         for name in core[::-1]:
             rest = [other for other in core if other != name]
-            if _nearly_as_good(self.trial.together(rest).auc, best.auc):
+            if _nearly_as_good(self.power.together(rest).auc, best.auc):
                 core = rest
         *partners, culprit = sorted(core, key=self._suspicion)
-        together, without = self.trial.together(core).auc, self.trial.together(partners).auc
-        if _implausible(together, self.trial.alone(culprit), without):
-            return Finding(culprit, partners, together, without)
+        together, without = self.power.together(core).auc, self.power.together(partners).auc
+        if _implausible(together, self.power.alone(culprit), without):
+            return PartnerLeak(culprit, partners, together, without)
         return None
 
-    def _suspicious(self, fit: Fit) -> bool:
-        """Whether it is over the bar by about a standard error, or gives the outcome away."""
-        fewest = min(self.trial.defaulted.sum(), (~self.trial.defaulted).sum())
+    def _suspicious(self, fit: TreeFit) -> bool:
+        """Whether the fit beats `SUSPICIOUS_AUC` by a standard error or gives the outcome away."""
+        fewest = min(self.power.defaulted.sum(), (~self.power.defaulted).sum())
         error = np.sqrt(fit.auc * (1 - fit.auc) / (2 * fewest))
-        return fit.auc - error >= SUSPICIOUS_AUC or giveaway(self.trial, fit.risk) is not None
+        return fit.auc - error >= SUSPICIOUS_AUC or giveaway(self.power, fit.risk) is not None
 
     def _suspicion(self, name: str) -> float:
         """How much a column looks like the one that moved with the outcome.
@@ -137,12 +138,19 @@ class Inquiry:
         Its own AUC counts most. Close calls go to the column that differs for running loans, that
         is less often a round figure, and that is named like a later record.
         """
-        column, drift = self.trial.X[name], 0.0
+        column, drift = self.power.X[name], 0.0
         if column.dtype == float and len(running := self.unlabelled.get(name, ())):
             is_running = np.arange(len(column) + len(running)) >= len(column)
-            drift = abs(auc(np.concatenate([column, running]), is_running) - 0.5)
+            drift = abs(_auc_with_blanks(is_running, np.concatenate([column, running])) - 0.5)
         hints = column.nunique() / len(column) + bool(LATE_NAME.search(name))
-        return self.trial.alone(name) + min(drift, 0.1) + 0.05 * hints
+        return self.power.alone(name) + min(drift, 0.1) + 0.05 * hints
+
+
+def _auc_with_blanks(label: np.ndarray, score: np.ndarray) -> float:
+    """The AUC when a blank score ties with every other."""
+    known = ~np.isnan(score)
+    compared = known[label].mean() * known[~label].mean()
+    return 0.5 + compared * (auc(label[known], score[known]) - 0.5) if compared else 0.5
 
 
 def _nearly_as_good(value: float, best: float) -> bool:
@@ -150,7 +158,7 @@ def _nearly_as_good(value: float, best: float) -> bool:
 
 
 def _implausible(together: float, alone: float, without: float) -> bool:
-    """The squared normal quantile of the AUC adds over independent evidence."""
+    """Whether the joint AUC far exceeds its parts, whose squared normal quantiles should add up."""
     if _nearly_as_good(without, together):
         return False
     whole, *parts = ndtri([together, alone, without]) ** 2

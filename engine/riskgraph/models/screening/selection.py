@@ -1,4 +1,4 @@
-"""Groups of features earn their place on validation rows."""
+"""Keep the groups of features that raise the AUC on validation rows."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from riskgraph.models.auc import auc, standard_errors_ahead
 from riskgraph.models.ensemble.quick import QuickModel
+from riskgraph.models.metrics import delong, standard_errors_ahead
 from riskgraph.models.rows import Rows
 
 # What a group that must prove itself has to gain: in AUC, and in standard errors of that gain.
@@ -45,7 +45,7 @@ class Validation:
         judged = np.flatnonzero(self.judged_in >= 0)
         borrower = pd.factorize(self.borrower.iloc[judged], sort=True)[0]
         rows = Rows(pd.DataFrame(), self.label[judged], self.weight[judged], borrower, judged, 1.0)
-        gain = auc(challenger, rows) - auc(holder, rows)
+        gain = delong(challenger, rows)[0] - delong(holder, rows)[0]
         return gain, standard_errors_ahead(challenger, holder, rows)
 
 

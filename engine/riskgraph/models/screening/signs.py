@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from scipy.stats import binom
-from sklearn.metrics import roc_curve
 
-from riskgraph.models.screening.trial import Trial
+from riskgraph.models.metrics import sweep
+from riskgraph.models.screening.column_power import ColumnPower
 
 # Share of defaults caught less share of goods caught with them. An honest score with an AUC of 0.92
 # reaches 0.68; a copy of the outcome with one value in ten wrong reaches 0.80.
@@ -17,8 +17,8 @@ LOPSIDED = 50  # times as common with one outcome as with the other
 BY_CHANCE = 1e-7
 
 
-def restates_outcome(trial: Trial, name: str) -> str | None:
-    if split := giveaway(trial, trial.risk(name)):
+def restates_outcome(power: ColumnPower, name: str) -> str | None:
+    if split := giveaway(power, power.risk(name)):
         return (
             f"it restates the outcome: alone it picks out {split[0]:.0%} of defaults "
             f"and {split[1]:.0%} of good loans"
@@ -26,16 +26,16 @@ def restates_outcome(trial: Trial, name: str) -> str | None:
     return None
 
 
-def giveaway(trial: Trial, risk: np.ndarray) -> tuple[float, float] | None:
+def giveaway(power: ColumnPower, risk: np.ndarray) -> tuple[float, float] | None:
     """The shares of defaults and of goods over a threshold, if one gives the outcome away.
 
     It does if it all but separates the outcomes, or has most defaults and little else above it.
     """
-    bads, goods = trial.defaulted.sum(), (~trial.defaulted).sum()
-    wrong, caught, _ = roc_curve(trial.defaulted, risk, drop_intermediate=False)
+    bads, goods = power.defaulted.sum(), (~power.defaulted).sum()
+    wrong, caught = sweep(power.defaulted, risk)[["goods", "bads"]].to_numpy().T
     error = np.sqrt(_variance(caught, bads) + _variance(wrong, goods))
     separates = caught - wrong - error >= RESTATING_GAP
-    pure = caught * trial.default_rate * (1 - PURE) >= wrong * (1 - trial.default_rate) * PURE
+    pure = caught * power.default_rate * (1 - PURE) >= wrong * (1 - power.default_rate) * PURE
     isolates = pure & (caught >= 0.5) & (caught >= 2 * LOPSIDED * (wrong + 1 / goods))
     if not (separates | isolates).any():
         return None
@@ -95,13 +95,13 @@ def _states(column: pd.Series, *others: pd.Series) -> Iterator[tuple[str, list[n
         yield state, [(part.notna() & (part != usual)).to_numpy() for part in parts]
 
 
-def dated_after_opening(trial: Trial, name: str) -> str | None:
+def dated_after_opening(power: ColumnPower, name: str) -> str | None:
     """A date after the opening that tells of default, and that no schedule could have fixed.
 
     The column holds days before the opening. A due date falls at one of a few terms.
     """
-    months = (-trial.X[name].dropna() / 30.44).round()
+    months = (-power.X[name].dropna() / 30.44).round()
     scheduled = months.value_counts(normalize=True).head(8).sum() >= 0.9
-    if (months > 0).mean() < 0.5 or scheduled or trial.alone(name) < 0.6:
+    if (months > 0).mean() < 0.5 or scheduled or power.alone(name) < 0.6:
         return None
-    return f"it is a date after the loan opened, and alone gives an AUC of {trial.alone(name):.2f}"
+    return f"it is a date after the loan opened, and alone gives an AUC of {power.alone(name):.2f}"

@@ -32,9 +32,10 @@ class Benchmark:
 
 
 def compare_with_benchmark(train: pd.DataFrame, test: pd.DataFrame) -> Benchmark | None:
-    """Both have `benchmark`, `label` and `borrower_id`, and `test` has `pd`.
+    """Compare the model's AUC with that of the lender's own score, on the test rows.
 
-    `None` unless the rows with a benchmark hold both outcomes on each side.
+    Both tables have `benchmark`, `label` and `borrower_id`, and `test` has `pd`. Returns `None`
+    unless the rows with a benchmark hold both outcomes in each table.
     """
     train = train[train["benchmark"].notna()]
     if train["label"].nunique() < 2:

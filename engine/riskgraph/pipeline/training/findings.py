@@ -46,6 +46,7 @@ class HeldOut:
         return self.aucs["gain"].low > 0
 
     def figures(self) -> dict[str, Any]:
+        """The headline results of the test, in JSON's types."""
         rows, aucs = self.rows, self.aucs
         bad, rejected = rows["label"] == 1, rows["pd"] >= self.estimator.cutoff_
         return {
@@ -88,7 +89,7 @@ class Findings:
         left_out: Columns that were screened out, each with the reason.
         undated: The undated columns and link tables that the model uses.
         groups: The verdict of validation on each group of features; `validation` is its method.
-        coverage: Of the ledger, by period; `None` without one.
+        coverage: How much the ledger covers in each period; `None` without a ledger.
         returns: The mean squared errors of the forecasts of return; `None` without that target.
     """
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.intake.settings import Settings
-from riskgraph.models.metrics import DRAWS, Estimate
+from riskgraph.models.metrics import Estimate, mean_draws
 from riskgraph.models.returns import BOOSTED, LINEAR, MEAN, ReturnModel, fit_models
 from riskgraph.network.similarity.distance import DistanceNetwork
 from riskgraph.network.similarity.features import SimilarityFeatures, chosen_columns, factor_network
@@ -74,13 +74,13 @@ def study_returns(
             "more to test, with at least one feature."
         )
         return None
-    bench = _Bench(db, values.reset_index(drop=True), settings, graph)
-    train, test = (bench.sampled(known[known[part]], MOST_LOANS) for part in ("train", "test"))
-    compared = [bench.compare(network, train, test) for network in bench.networks]
+    fitter = _ReturnFitter(db, values.reset_index(drop=True), settings, graph)
+    train, test = (fitter.sampled(known[known[part]], MOST_LOANS) for part in ("train", "test"))
+    compared = [fitter.compare(network, train, test) for network in fitter.networks]
     table = _ranked(pd.concat(compared, ignore_index=True), test["borrower"])
     name, network = table.loc[table["chosen"], ["model", "network"]].iloc[0]
-    forecaster = bench.refit(name, network, bench.sampled(known, MOST_LOANS))
-    return ReturnStudy(table, forecaster, method, len(train), len(test), _notes(known, bench))
+    forecaster = fitter.refit(name, network, fitter.sampled(known, MOST_LOANS))
+    return ReturnStudy(table, forecaster, method, len(train), len(test), _notes(known, fitter))
 
 
 def _known_returns(rows: pd.DataFrame) -> pd.DataFrame:
@@ -117,8 +117,8 @@ def _held_out(known: pd.DataFrame, split: Split, settings: Settings) -> tuple[pd
 
 
 @dataclass(frozen=True)
-class _Bench:
-    """Fits models on some of the rows, whose index gives their place in `values`."""
+class _ReturnFitter:
+    """Fits models of returns on given loans, whose index gives their rows in `values`."""
 
     db: Database
     values: pd.DataFrame
@@ -176,14 +176,16 @@ class _Bench:
 
 
 def _errors(models: list[ReturnModel], rows: pd.DataFrame, frame: pd.DataFrame) -> np.ndarray:
-    """Squared errors, with a row for each of some models that were fitted together."""
+    """Squared errors, with a row for each model. The models must share one coding of features."""
     matrix = models[0].ranks.matrix(frame)
-    return np.square([model.on_coded(matrix) - rows["return"].to_numpy(float) for model in models])
+    return np.square(
+        [model.predict_coded(matrix) - rows["return"].to_numpy(float) for model in models]
+    )
 
 
 def _ranked(compared: pd.DataFrame, borrowers: pd.Series) -> pd.DataFrame:
     """The table of a study. `compared` starts with the mean alone, and the earlier wins a tie."""
-    draws = _mean_draws(np.stack(compared["errors"].tolist()), borrowers)
+    draws = mean_draws(np.stack(compared["errors"].tolist()), borrowers)
     table = compared.drop(columns="errors")
     for columns, figures in (
         (["test_mse", "low", "high"], draws),
@@ -195,18 +197,9 @@ def _ranked(compared: pd.DataFrame, borrowers: pd.Series) -> pd.DataFrame:
     return table.sort_values("test_mse", kind="stable", ignore_index=True)
 
 
-def _mean_draws(errors: np.ndarray, borrowers: pd.Series) -> np.ndarray:
-    """Each model's mean error, followed by its value in the same resamples of the borrowers."""
-    totals = pd.DataFrame(errors.T).assign(loans=1).groupby(borrowers.to_numpy()).sum().to_numpy()
-    rng, count = np.random.default_rng(0), len(totals)
-    times = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(DRAWS))
-    sums = np.array([totals.sum(axis=0), *(drawn @ totals for drawn in times)]).T
-    return sums[:-1] / sums[-1]
-
-
-def _notes(known: pd.DataFrame, bench: _Bench) -> list[str]:
+def _notes(known: pd.DataFrame, fitter: _ReturnFitter) -> list[str]:
     limits = {MOST_LOANS: "Return models were fitted and tested"}
-    if len(bench.networks) > 1:
+    if len(fitter.networks) > 1:
         limits[MOST_IN_NETWORK] = "The networks for returns were built"
     return [
         f"{done} on samples of at most {most:,} of the {len(known):,} loans with a known return."

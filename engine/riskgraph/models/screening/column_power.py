@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from riskgraph.models.binning.binner import SubFeatureBinner
+from riskgraph.models.metrics import auc
 
 FEWEST_ROWS = 5  # of each outcome
 MOST_ROWS = 3000  # of each outcome
@@ -45,16 +45,8 @@ def independent_rows(
     return np.concatenate([bad, never_bad if 2 * len(never_bad) >= len(good) else good])
 
 
-def auc(scores: np.ndarray, defaulted: np.ndarray) -> float:
-    """The chance that a default scores above a good row. A blank score ties with every other."""
-    known = ~np.isnan(scores)
-    bads, goods = defaulted[known].sum(), (~defaulted[known]).sum()
-    lead = rankdata(scores[known])[defaulted[known]].sum() - bads * (bads + goods + 1) / 2
-    return float(0.5 + lead / (defaulted.sum() * (~defaulted).sum()))
-
-
 @dataclass(frozen=True)
-class Fit:
+class TreeFit:
     """A model's held-out risks, their AUC, and its columns from the most used to the least."""
 
     risk: np.ndarray
@@ -62,8 +54,8 @@ class Fit:
     ranking: list[str]
 
 
-class Trial:
-    """Cross-validation on a bounded sample of independent, shuffled rows."""
+class ColumnPower:
+    """The cross-validated AUC of columns, on a bounded sample of independent, shuffled rows."""
 
     def __init__(self, X: pd.DataFrame, defaulted: np.ndarray):
         bad, good = np.flatnonzero(defaulted), np.flatnonzero(~defaulted)
@@ -72,7 +64,7 @@ class Trial:
         self.default_rate = float(defaulted.mean())
         self._folds = [np.arange(len(rows)) % FOLDS == fold for fold in range(FOLDS)]
         self._risks: dict[str, np.ndarray] = {}
-        self._fits: dict[tuple[str, ...], Fit] = {}
+        self._fits: dict[tuple[str, ...], TreeFit] = {}
 
     def risk(self, name: str) -> np.ndarray:
         """Each row's risk by this column alone, from bins fitted on other rows."""
@@ -85,16 +77,19 @@ class Trial:
         return self._risks[name]
 
     def alone(self, name: str) -> float:
-        return max(auc(self.risk(name), self.defaulted), 0.5)
+        """The AUC of one column, and at least 0.5."""
+        return max(auc(self.defaulted, self.risk(name)), 0.5)
 
-    def together(self, names: list[str]) -> Fit:
+    def together(self, names: list[str]) -> TreeFit:
         """Boosted trees on these columns."""
         key = tuple(sorted(names))
         if key not in self._fits:
-            self._fits[key] = self._fit(list(key)) if names else Fit(np.zeros(len(self.X)), 0.5, [])
+            self._fits[key] = (
+                self._fit(list(key)) if names else TreeFit(np.zeros(len(self.X)), 0.5, [])
+            )
         return self._fits[key]
 
-    def _fit(self, names: list[str]) -> Fit:
+    def _fit(self, names: list[str]) -> TreeFit:
         import lightgbm
 
         X = self.X[names].set_axis(range(len(names)), axis="columns")  # it refuses some names
@@ -104,4 +99,4 @@ class Trial:
             risk[held] = model.predict(X[held], num_threads=1)
             gain += model.feature_importance("gain")
         ranking = [names[position] for position in np.argsort(-gain, kind="stable")]
-        return Fit(risk, max(auc(risk, self.defaulted), 0.5), ranking)
+        return TreeFit(risk, max(auc(self.defaulted, risk), 0.5), ranking)
