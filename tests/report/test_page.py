@@ -14,6 +14,7 @@ from riskgraph import Portfolio
 from riskgraph.network.communities.history import follow
 from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.pipeline.training.findings import NetworkFindings
+from riskgraph.report.glossary import TERMS
 from riskgraph.report.page import render
 from riskgraph.report.review import Review
 from riskgraph.synthetic.economy import generate
@@ -47,8 +48,10 @@ def checked(html):
     """The page, once it is known to stand alone and to show no stray value."""
     page = Page(html)
     assert not page.tags & {"script", "img", "iframe", "object", "form"}
-    ids = {f"#{value}" for name, value in page.attributes if name == "id"}
-    assert {value for name, value in page.attributes if name in ("href", "src")} == {*ids, "data:,"}
+    ids = [f"#{value}" for name, value in page.attributes if name == "id"]
+    assert len(ids) == len(set(ids))
+    targets = {value for name, value in page.attributes if name.endswith(("href", "src"))}
+    assert {*targets, *re.findall(r"url\((.*?)\)", html)} == {*ids, "data:,"}
     assert not re.search(r"\b(nan|NaN|NaT|None|inf)\b", f"{page.text} {page.attributes}")
     return page
 
@@ -79,6 +82,8 @@ def test_report_of_a_monitored_book_with_a_network(db, tmp_path):
         found.network.rule.describe(),
         "Default rate by vintage",
         "Agreement with the period before",
+        f"pd {TERMS['pd']}",
+        f"community {TERMS['community']}",
         *found.layers,
         *found.undated,
         *found.groups["group"],
@@ -89,7 +94,7 @@ def test_report_of_a_monitored_book_with_a_network(db, tmp_path):
     review = Review(found)
     assert [level["share"].sum() for level in review.importance] == pytest.approx([1, 1, 1])
     for feature in review.features:
-        assert sum(tested.defaults for _, tested in feature.bins()) == label.sum()
+        assert sum(tested["defaults"] for _, tested in feature.bins()) == label.sum()
     for periods in review.periods.values():
         assert periods["defaults"].sum() == (found.table["label"] == 1).sum()
 

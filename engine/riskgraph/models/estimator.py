@@ -1,6 +1,7 @@
-"""What the classifiers share as scikit-learn estimators: reading X and y, and checking settings."""
+"""Base classes of the scikit-learn estimators, which check their input in one way."""
 
 import warnings
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -17,8 +18,40 @@ from riskgraph.models.raw_values import as_frame
 _LABELS = "1 for a default and 0 for a good loan (or -1, in SemiSupervisedCutoff, if still running)"
 
 
-class DefaultClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier of raw tables. The second of `classes_` is the default."""
+class TableEstimator(BaseEstimator):
+    """An estimator of raw tables, which remembers its features and finds them in later input."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _keep_features(self, features: list[str], named: bool) -> None:
+        if not features:
+            raise InputError("X has no columns; at least one is needed.")
+        self._features, self.n_features_in_ = features, len(features)
+        self.__dict__.pop("feature_names_in_", None)
+        if named:
+            self.feature_names_in_ = np.array(features, dtype=object)
+
+    def _matched(self, X: Any, needed: list[str] | None = None) -> pd.DataFrame:
+        """The fitted features of X, or those `needed`: by name if it can, else by position."""
+        check_is_fitted(self)
+        frame, needed = as_frame(X), needed or self._features
+        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
+            check_columns(needed, frame.columns, "The model needs")
+        elif frame.shape[1] == self.n_features_in_:
+            frame = frame.set_axis(self._features, axis="columns")
+        else:
+            raise InputError(
+                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        return frame[needed]
+
+
+class DefaultClassifier(ClassifierMixin, TableEstimator):
+    """A classifier of raw tables. `classes_` holds the label of good loans, then of defaults."""
 
     classes_: np.ndarray
     cutoff_: float
@@ -30,13 +63,12 @@ class DefaultClassifier(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - probability, probability])
 
     def predict(self, X: Any) -> np.ndarray:
-        """The label of a default, which is to reject, where the pd is at least `cutoff_`."""
+        """Each row's label: that of a default (reject) where its pd is at least `cutoff_`."""
         rejected = self.predict_proba(X)[:, 1] >= self.cutoff_
         return self.classes_[rejected.astype(int)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.classifier_tags.multi_class = False
         return tags
 
@@ -47,10 +79,7 @@ class DefaultClassifier(ClassifierMixin, BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**30))
 
     def _learn_layout(self, frame: pd.DataFrame, named: bool, classes: np.ndarray) -> None:
-        if not frame.shape[1]:
-            raise InputError("X has no columns; at least one is needed.")
-        layout = {"features": list(frame.columns), "named": named, "classes": classes}
-        self._restore_layout(layout)
+        self._restore_layout({"features": list(frame.columns), "named": named, "classes": classes})
 
     def _layout(self) -> dict[str, Any]:
         check_is_fitted(self)
@@ -58,30 +87,21 @@ class DefaultClassifier(ClassifierMixin, BaseEstimator):
         return {"features": self._features, "named": named, "classes": self.classes_.tolist()}
 
     def _restore_layout(self, layout: dict[str, Any]) -> None:
-        self._features, self.classes_ = layout["features"], np.asarray(layout["classes"])
-        self.n_features_in_ = len(self._features)
-        self.__dict__.pop("feature_names_in_", None)
-        if layout["named"]:
-            self.feature_names_in_ = np.array(self._features, dtype=object)
+        self._keep_features(layout["features"], layout["named"])
+        self.classes_ = np.asarray(layout["classes"])
 
-    def _matched(self, X: Any) -> pd.DataFrame:
-        """The fitted features of X: found by name if both have names, and else by position."""
-        check_is_fitted(self)
-        frame = as_frame(X)
-        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
-            for name in pd.Index(self._features).difference(frame.columns):
-                hint = nearest(name, frame.columns.difference(self._features))
-                raise InputError(f"The model needs {name!r}, which is not a column of X.{hint}")
-            return frame[self._features]
-        if frame.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return frame.set_axis(self._features, axis="columns")
+
+def check_columns(names: list[str], columns: Iterable[str], asker: str) -> None:
+    """Refuse a name that is not among the columns. `asker` starts the message."""
+    known = set(columns)
+    for name in names:
+        if name not in known:
+            hint = nearest(str(name), known.difference(names))
+            raise InputError(f"{asker} {name!r}, which is not a column of X.{hint}")
 
 
 def as_labels(y: Any, rows: int) -> np.ndarray:
+    """y as an array with one label for each row, none of them blank."""
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     labels = column_or_1d(y, warn=True)
@@ -94,9 +114,10 @@ def as_labels(y: Any, rows: int) -> np.ndarray:
 
 def two_classes(labels: np.ndarray) -> np.ndarray:
     """The label of good loans, then that of defaults, which is the greater."""
-    if len(labels) and type_of_target(labels, "y", raise_unknown=True) == "continuous":
+    distinct = pd.unique(labels).astype(labels.dtype)  # spares sorting every row
+    if len(labels) and type_of_target(distinct, "y", raise_unknown=True) == "continuous":
         raise InputError(f"y is continuous; it must be {_LABELS}.")
-    classes = np.unique(labels)
+    classes = np.sort(distinct)
     if len(classes) < 2:
         raise InputError("y holds at most one class; both goods (0) and defaults (1) are needed.")
     if len(classes) > 2:
@@ -114,5 +135,6 @@ def two_classes(labels: np.ndarray) -> np.ndarray:
 
 
 def check_optional(name: str, value: Any, below: float, wanted: str) -> None:
+    """Refuse a setting that is neither None nor a number strictly between 0 and `below`."""
     if value is not None and not (isinstance(value, Real) and 0 < float(value) < below):
         raise InputError(f"{name} is {value!r}; it must be None or {wanted}.")

@@ -43,14 +43,14 @@ def by_grade(rows: pd.DataFrame, grades: Grades) -> pd.DataFrame:
 
 
 def by_band(rows: pd.DataFrame) -> pd.DataFrame:
-    """The test of equal bands of rising pd: fewer where defaults are few. Ties stay together."""
+    """Back-test equal-sized bands of pd, fewer if defaults are few. Equal pds share a band."""
     count = np.clip(rows["label"].sum() // DEFAULTS_PER_BAND, 2, MOST_BANDS)
     below = rows["pd"].rank(method="min").to_numpy() - 1
     return jeffreys(rows, (below * count // len(rows)).astype(int))
 
 
 def through_time(rows: pd.DataFrame, period: pd.Series) -> pd.DataFrame:
-    """The test of each period, and the `auc` within it."""
+    """Back-test each period, and give the `auc` within it."""
     aucs = {name: auc(part["label"], part["pd"]) for name, part in rows.groupby(period)}
     table = jeffreys(rows, period).assign(auc=pd.Series(aucs))
     return table.rename_axis("period").reset_index()
@@ -88,7 +88,7 @@ def by_period(table: pd.DataFrame, period: pd.Series) -> pd.DataFrame:
 
 
 def vintages(opened: pd.Series) -> pd.Series:
-    """Months, quarters or years: the finest of which there are few enough to read."""
+    """Each loan's month of opening, or its quarter or year if months are too many to chart."""
     for unit in "MQY":
         periods = opened.dt.to_period(unit)
         if periods.nunique() <= MOST_PERIODS:

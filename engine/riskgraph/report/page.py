@@ -1,5 +1,6 @@
 """report.html: one file that needs no script and makes no request."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from riskgraph.files import replacing
 from riskgraph.pipeline.training.findings import Findings
 from riskgraph.report import plots
+from riskgraph.report.glossary import terms_in
 from riskgraph.report.review import HIGH_PSI, MOST_FOR_IMPORTANCE, Review
 
 FORMATS = {
@@ -24,7 +26,7 @@ FORMATS = {
     "amount": "{:z.4g}",
     "day": "{:%Y-%m-%d}",
 }
-# What the rows with the label 1 are called, and what happens from the cutoff up and below it.
+# For each target, the words for rows labelled 1 and for the two sides of the cutoff.
 WORDS = {
     "default": {"bads": "defaults", "above": "Rejected", "below": "Accepted"},
     "churn": {"bads": "churned rows", "above": "Flagged", "below": "Not flagged"},
@@ -32,12 +34,14 @@ WORDS = {
 
 
 def write_report(findings: Findings, path: Path) -> None:
+    """Replace the file at `path` with the report of a training."""
     page = render(findings)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8")
 
 
 def render(findings: Findings) -> str:
+    """The report of a training, as HTML."""
     settings = findings.settings.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     template = _environment().get_template("page.html")
     return template.render(
@@ -63,6 +67,7 @@ def _environment() -> Environment:
     environment.filters["records"] = lambda table: table.to_dict("records")
     environment.globals |= {
         "plots": plots,
+        "terms_in": lambda html: terms_in(re.sub("<[^>]*>", " ", html)),
         "HIGH_PSI": HIGH_PSI,
         "MOST_FOR_IMPORTANCE": MOST_FOR_IMPORTANCE,
     }

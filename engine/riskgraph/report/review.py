@@ -1,7 +1,7 @@
 """The tables of the report, worked out from a training's findings.
 
-Every test row is scored, drawn for fitting or not, so no figure on the test needs weights. Nor does
-a count of the modelling table, which has every row. The bins' training figures are weighted.
+Every test row is scored, even where good rows were sampled for fitting, so figures on the test and
+counts of the modelling table need no weights. Only the bins' training figures are weighted.
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,6 @@ from riskgraph.models.metrics import Estimate, brier, ks, sweep
 from riskgraph.models.reasons import Importance, importance
 from riskgraph.pipeline.training.findings import Findings
 from riskgraph.report import backtest
-from riskgraph.report.bins import Bin, Tally
 from riskgraph.report.plots import Curve
 
 # Importance is measured on at most this many test rows.
@@ -28,38 +27,40 @@ EVENTS = ["birth", "death", "merge", "split"]
 
 
 class Feature(NamedTuple):
-    """A feature's bins in the tested model, on training and test rows, and in the saved model."""
+    """A feature's bin tables: the tested model's on training and test rows, and the saved one's."""
 
     name: str
     layer: str
     share: float
-    trained: Tally
-    tested: Tally
-    saved: Tally
+    trained: pd.DataFrame
+    tested: pd.DataFrame
+    saved: pd.DataFrame
 
     @property
     def psi(self) -> float:
-        return self.tested.psi(self.trained)
+        """The population stability index, from the training rows to the test rows."""
+        return float(self.tested["psi"].sum())
 
-    def bins(self) -> list[tuple[Bin, Bin]]:
+    def bins(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
         """The tested model's bins that hold any row: on the training rows, and on the test."""
-        pairs = zip(self.trained.bins(), self.tested.bins(), strict=True)
-        return [(trained, tested) for trained, tested in pairs if trained.rows or tested.rows]
+        pairs = zip(self.trained.to_dict("records"), self.tested.to_dict("records"), strict=True)
+        return [(train, test) for train, test in pairs if train["count"] or test["count"]]
 
 
 @dataclass(frozen=True)
 class Review:
-    """What a validator works out from the held-out scores."""
+    """The report's tables and figures, each computed from the findings when first needed."""
 
     found: Findings
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The modelling table, with numbers for borrowers, by which it groups much faster."""
+        """The modelling table, with borrower ids replaced by integers, which group faster."""
         return self.found.table.assign(borrower_id=self.found.table["borrower_id"].factorize()[0])
 
     @cached_property
     def test(self) -> pd.DataFrame:
+        """The test rows, with their labels and the tested model's pds."""
         return self.found.held_out.rows.assign(borrower_id=self.table["borrower_id"])
 
     @property
@@ -82,7 +83,7 @@ class Review:
 
     @cached_property
     def curves(self) -> list[Curve]:
-        """Of the model, then of it without the network and of the benchmark, where they exist."""
+        """The ROC points of the model and, if any, the model without network and the benchmark."""
         test, benchmark = self.test, self.found.benchmark
         curves = [Curve("Model", "model", sweep(test["label"], test["pd"]))]
         if not test["pd"].equals(test["pd_without_network"]):
@@ -103,19 +104,19 @@ class Review:
         return [
             {
                 "name": name,
-                "auc": auc[style],
-                "gini": 2 * auc[style].value - 1,
+                "auc": auc[kind],
+                "gini": 2 * auc[kind].value - 1,
                 "ks": ks(curve),
-                "brier": brier(self.test["label"], chance[style]) if style in chance else np.nan,
+                "brier": brier(self.test["label"], chance[kind]) if kind in chance else np.nan,
             }
-            for name, style, curve in self.curves
+            for name, kind, curve in self.curves
         ]
 
     @property
     def comparisons(self) -> list[tuple[str, Estimate, Estimate, Estimate]]:
         """Each rival's name and AUC, the model's AUC on the same rows, and the paired gain."""
         aucs, benchmark, rivals = self.found.held_out.aucs, self.found.benchmark, []
-        if any(curve.style == "own" for curve in self.curves):
+        if any(curve.kind == "own" for curve in self.curves):
             rivals.append(("Without the network", aucs["without"], aucs["with"], aucs["gain"]))
         if benchmark:
             rivals.append(("Benchmark", benchmark.auc, benchmark.model_auc, benchmark.gain))
@@ -123,10 +124,12 @@ class Review:
 
     @cached_property
     def grades(self) -> pd.DataFrame:
+        """The back-test of each grade."""
         return backtest.by_grade(self.test, Grades(self.found.settings.model.grades))
 
     @cached_property
     def bands(self) -> pd.DataFrame:
+        """The back-test of each band of pd."""
         return backtest.by_band(self.test)
 
     @cached_property
@@ -144,7 +147,7 @@ class Review:
 
     @cached_property
     def decisions(self) -> pd.DataFrame:
-        """`rows`, `defaults` and their `rate` below the tested model's cutoff, then from it up."""
+        """The size and default rate of the accepted test rows, then of the rejected ones."""
         above = self.test["pd"] >= self.found.held_out.estimator.cutoff_
         sides = self.test["label"].groupby(above).agg(rows="size", defaults="sum")
         sides = sides.reindex([False, True], fill_value=0).reset_index(drop=True)
@@ -154,26 +157,27 @@ class Review:
 
     @cached_property
     def importance(self) -> Importance:
-        """Of the tested model, on a fixed sample of the test rows."""
+        """The importance of the tested model's features, on a fixed sample of the test rows."""
         rows = self.test.sample(min(len(self.test), MOST_FOR_IMPORTANCE), random_state=0)
         X = self.found.X.loc[rows.index]
         return importance(self.found.held_out.estimator, X, self.found.layers)
 
     @cached_property
     def features(self) -> list[Feature]:
-        """Most important first."""
-        found = self.found
-        binner, X = found.held_out.estimator.estimator_.binner_, found.X[list(found.layers)]
-        trained, saved = Tally.fitted(binner), Tally.fitted(found.estimator.estimator_.binner_)
-        tested = Tally.of(binner, X.loc[self.test.index], self.test["label"])
+        """Each feature's importance and bins, most important first."""
+        tested = self.found.held_out.estimator.estimator_.binner_
+        saved = self.found.estimator.estimator_.binner_
+        X, y = self.found.X.loc[self.test.index], self.test["label"]
         return [
-            Feature(name, layer, share, trained[name], tested[name], saved[name])
+            Feature(
+                name, layer, share, tested.table(name), tested.table(name, X, y), saved.table(name)
+            )
             for name, layer, share in self.importance.features.itertuples(index=False)
         ]
 
     @cached_property
     def communities(self) -> pd.DataFrame:
-        """The history's periods, with how many communities met each of `EVENTS`."""
+        """For each period: its communities, and how many were born, died, merged or split."""
         assert self.found.network is not None
         history = self.found.network.history
         counts = pd.crosstab(history.events["period"], history.events["event"])

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
-from riskgraph.errors import InputError, nearest
+from riskgraph.errors import InputError
 from riskgraph.models.binning.bins import Bins, Groups, Intervals
 from riskgraph.models.binning.cuts import Limits
 from riskgraph.models.binning.evidence import Totals, information_value, weight_of_evidence
@@ -25,34 +25,45 @@ from riskgraph.models.binning.search import (
     learn_intervals,
 )
 from riskgraph.models.binning.table import beside_fitted, outcome_table, plot_table, share_table
+from riskgraph.models.estimator import TableEstimator, check_columns, two_classes
 from riskgraph.models.raw_values import as_frame, as_outcomes, as_plain, as_weights, kind_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Bins with the highest information value, and their weights of evidence.
+class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
+    """Split each feature into the bins that best separate defaults from good loans.
 
-    Weight of evidence is log(share of goods / share of bads), so higher is safer. Intervals are
-    closed on the left. Blanks and each special code have bins of their own, beyond `max_bins`.
+    The bins maximise information value. A bin's weight of evidence is log(share of goods / share
+    of bads), so higher is safer. Intervals are closed on the left. Blanks and each special code
+    have bins of their own, beyond `max_bins`.
 
     Parameters
     ----------
-    max_bins : the most intervals, or groups of categories, for a feature.
-    min_bin_share : the least share of all rows in a bin. It does not bind a single value or
-        category whose default rate clearly differs.
-    monotonic : the trend of the default rate: "ascending", "descending", "peak", "valley", "auto"
-        (the best of these) or None (any). A dict gives it by column, and the rest are "auto".
-    special_codes : values that are codes and not amounts: a list, or a dict of lists by column.
-    fixed_bins : by column, the cuts or the groups of categories to use as they are.
-    categorical : columns whose numbers stand for categories.
+    max_bins : int, default=8
+        The most intervals, or groups of categories, for a feature.
+    min_bin_share : float, default=0.05
+        The least share of all rows in a bin. A single value or category whose default rate
+        clearly differs may have a smaller bin.
+    monotonic : str, None or dict, default="auto"
+        The trend of the default rate: "ascending", "descending", "peak", "valley", "auto" (the
+        best of these) or None (any). A dict gives it by column, and the rest are "auto".
+    special_codes : list or dict of lists by column, optional
+        Values that are codes and not amounts, such as -999.
+    fixed_bins : dict, optional
+        By column, the cuts or the groups of categories to use as they are.
+    categorical : list of str, optional
+        Columns whose numbers stand for categories.
 
     Attributes
     ----------
-    cuts_ : by column, the cuts, or the groups of categories.
-    woe_ : by column, the weight of evidence of each bin.
-    information_value_ : a Series by column.
+    cuts_ : dict
+        By column, the cuts, or the groups of categories.
+    woe_ : dict of ndarray
+        By column, the weight of evidence of each bin.
+    information_value_ : Series
+        The information value of each column.
 
     Examples
     --------
@@ -83,11 +94,31 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.categorical = categorical
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn the bins. y is 1 for a default and 0 otherwise; rows of zero weight are ignored."""
+        """Learn the bins of every column.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            Numbers, dates, flags or text. Blanks are allowed.
+        y : array of shape (rows,)
+            1 for a default and 0 for a good loan.
+        sample_weight : array of shape (rows,), optional
+            Rows of zero weight are ignored.
+
+        Returns
+        -------
+        SubFeatureBinner
+            This binner, fitted.
+
+        Examples
+        --------
+        >>> SubFeatureBinner().fit([[0], [0], [1], [1]], [0, 0, 0, 1]).cuts_
+        {'x0': array([1.])}
+        """
         frame = as_frame(X)
         self._check_settings(list(frame.columns))
         y = as_outcomes(y, len(frame))
-        classes = _two_classes(y)
+        classes = two_classes(y).astype(float).tolist()
         frame, outcomes = _weighed(frame, y == y.max(), sample_weight)
         totals = Totals.of(outcomes.defaulted, outcomes.weights)
         if not (totals.good and totals.bad):
@@ -99,7 +130,23 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self._keep(bins, counts, totals, classes, named=isinstance(X, pd.DataFrame))
 
     def transform(self, X: Any) -> np.ndarray:
-        """The weight of evidence of each cell's bin; 0 where training had no row in that bin."""
+        """Replace each value with the weight of evidence of its bin.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            Raw values of the fitted features.
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+            0 where training had no row in the bin.
+
+        Examples
+        --------
+        >>> SubFeatureBinner().fit([[0]] * 3 + [[1]] * 3, [0, 0, 1, 0, 1, 1]).transform([[1]])
+        array([[-0.69314718]])
+        """
         frame = self._matched(X)
         woe = np.empty((len(frame), self.n_features_in_), order="F")
         for position, (name, codes) in enumerate(self._coded(frame)):
@@ -107,7 +154,23 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return woe
 
     def codes(self, X: Any) -> np.ndarray:
-        """Each cell's bin, as a position in `labels(column)` and `woe_[column]`."""
+        """Replace each value with the number of its bin.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            Raw values of the fitted features.
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+            Positions in `labels(column)` and `woe_[column]`.
+
+        Examples
+        --------
+        >>> SubFeatureBinner().fit([[0], [1]], [0, 1]).codes([[5], [None]]).tolist()
+        [[1], [2]]
+        """
         frame = self._matched(X)
         table = np.empty((len(frame), self.n_features_in_), dtype=np.int32, order="F")
         for position, (_, codes) in enumerate(self._coded(frame)):
@@ -115,7 +178,24 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return table
 
     def indicators(self, X: Any) -> pd.DataFrame:
-        """A 0/1 column, named by its label, for each bin that held training rows."""
+        """Turn each bin that held training rows into a 0/1 column.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            Raw values of the fitted features.
+
+        Returns
+        -------
+        DataFrame
+            One column for each sub-feature, named by its label.
+
+        Examples
+        --------
+        >>> SubFeatureBinner().fit([[0], [1]], [0, 1]).indicators([[5]])
+           x0 < 1  x0 >= 1
+        0       0        1
+        """
         frame = self._matched(X)
         labels, blocks = [], []
         for name, codes in self._coded(frame):
@@ -125,9 +205,25 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return pd.DataFrame(np.vstack(blocks).T, index=frame.index, columns=labels, copy=False)
 
     def labels(self, column: str) -> list[str]:
-        """What each bin is called, such as "guarantors >= 1"."""
+        """Name the bins of one feature.
+
+        Parameters
+        ----------
+        column : str
+            The feature's name.
+
+        Returns
+        -------
+        list of str
+            In the order of `woe_[column]`.
+
+        Examples
+        --------
+        >>> SubFeatureBinner().fit([[0], [1]], [0, 1]).labels("x0")
+        ['x0 < 1', 'x0 >= 1', 'x0 is missing']
+        """
         check_is_fitted(self)
-        _check_known([column], list(self._bins), "The binner was asked about")
+        check_columns([column], self._bins, "The binner was asked about")
         return self._bins[column].labels(column)
 
     def table(
@@ -137,14 +233,34 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> pd.DataFrame:
-        """One row per bin: on the training rows, or on X with the bins frozen."""
+        """Tabulate the bins of one feature.
+
+        Parameters
+        ----------
+        column : str
+            The feature's name.
+        X, y, sample_weight : optional
+            Other rows and their outcomes, to count in the fitted bins. By default, the
+            training rows.
+
+        Returns
+        -------
+        DataFrame
+            Each `bin`, its `count` and `share`. With outcomes, also `goods`, `defaults`,
+            `default_rate`, `woe` and `iv`. With X, also `fitted_share`, `fitted_woe` and `psi`.
+
+        Examples
+        --------
+        >>> SubFeatureBinner().fit([[0], [1]], [0, 1]).table("x0")["defaults"].tolist()
+        [0.0, 1.0, 0.0]
+        """
         labels = self.labels(column)
         fitted = outcome_table(labels, *self._counts[column], self._totals)
         if X is None:
             if y is not None or sample_weight is not None:
                 raise InputError("y and sample_weight describe the rows of X; pass X as well.")
             return fitted
-        frame = self._matched(X, [column])[[column]]
+        frame = self._matched(X, [column])
         frame, outcomes = _weighed(frame, self._defaulted(y, len(frame)), sample_weight)
         good, bad = outcomes.tally(self._bins[column].codes(frame[column]), len(labels))
         if y is None:
@@ -153,10 +269,28 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return beside_fitted(outcome_table(labels, good, bad, totals), fitted)
 
     def plot(self, column: str, X: Any = None, y: ArrayLike | None = None) -> "Figure":
-        """The table's shares and default rates, as a matplotlib figure."""
+        """Chart the share of rows and the default rate in each bin of one feature.
+
+        Parameters
+        ----------
+        column : str
+            The feature's name.
+        X, y : optional
+            Other rows and their outcomes, to count in the fitted bins. By default, the
+            training rows.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> figure = SubFeatureBinner().fit([[0], [1]], [0, 1]).plot("x0")
+        """
         return plot_table(self.table(column, X, y), column)
 
     def to_state(self) -> dict[str, Any]:
+        """The fitted binner in JSON's types, for `from_state` to read."""
         check_is_fitted(self)
         return {
             "settings": as_plain(self.get_params()),
@@ -171,6 +305,7 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        """Rebuild a fitted binner from what `to_state` returned."""
         bins, counts = {}, {}
         for feature in state["features"]:
             shape = Groups if "groups" in feature["bins"] else Intervals
@@ -184,22 +319,19 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.target_tags.required = True
         tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
 
     def _check_settings(self, columns: list[str]) -> None:
-        if not columns:
-            raise InputError("X has no columns; at least one is needed.")
         if not isinstance(self.max_bins, Integral) or self.max_bins < 1:
             raise InputError(f"max_bins is {self.max_bins!r}; it must be a whole number from 1.")
         if not isinstance(self.min_bin_share, Real) or not 0 <= float(self.min_bin_share) <= 0.5:
             raise InputError(f"min_bin_share is {self.min_bin_share!r}; it must be from 0 to 0.5.")
         for setting in ("monotonic", "special_codes", "fixed_bins"):
             if isinstance(by_column := getattr(self, setting), Mapping):
-                _check_known(list(by_column), columns, f"{setting} names")
-        _check_known(_listed(self.categorical), columns, "categorical names")
+                check_columns(list(by_column), columns, f"{setting} names")
+        check_columns(_listed(self.categorical), columns, "categorical names")
         for trend in (_for_column(self.monotonic, name, "auto") for name in columns):
             if trend not in (choices := ["auto", *TRENDS]):
                 raise InputError(f"monotonic is {trend!r}; it must be one of {choices}.")
@@ -219,7 +351,7 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             bins, (good, bad) = learn_intervals(column, kind, specials, trend, outcomes, limits)
             if (good + bad)[:-1].any():
                 return bins, (good, bad)
-            bins = Groups([], [])  # blanks alone do not show what kind of value may come later
+            bins = Groups([], [])  # all blank, so later values may be of any kind
         return bins, outcomes.tally(bins.codes(column), bins.size)
 
     def _keep(
@@ -231,30 +363,12 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         named: bool,
     ) -> Self:
         self._bins, self._counts, self._totals, self._classes = bins, counts, totals, classes
-        self.n_features_in_ = len(bins)
-        if named:
-            self.feature_names_in_ = np.array(list(bins), dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        self._keep_features(list(bins), named)
         self.cuts_ = {name: bins[name].boundaries() for name in bins}
         self.woe_ = {name: weight_of_evidence(*counts[name], totals) for name in bins}
         values = [information_value(*counts[name], totals).sum() for name in bins]
         self.information_value_ = pd.Series(values, index=list(bins), name="information_value")
         return self
-
-    def _matched(self, X: Any, needed: list[str] | None = None) -> pd.DataFrame:
-        """X under the fitted names: matched by name if both have names, else by position."""
-        check_is_fitted(self)
-        frame, names = as_frame(X), list(self._bins)
-        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
-            _check_known(needed or names, list(frame.columns), "The bins were fitted on")
-            return frame
-        if frame.shape[1] != len(names):
-            raise InputError(
-                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{len(names)} features as input."
-            )
-        return frame.set_axis(names, axis="columns")
 
     def _coded(self, frame: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
         return ((name, bins.codes(frame[name])) for name, bins in self._bins.items())
@@ -268,32 +382,14 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return outcomes == self._classes[1]
 
 
-def _two_classes(y: np.ndarray) -> list[float]:
-    """The outcome of good rows, then that of defaults."""
-    if len(y) == 0 or (good := y.min()) == (bad := y.max()):
-        raise InputError("y holds at most one class; both goods (0) and defaults (1) are needed.")
-    between = y.dtype.kind == "f" or int(bad) - int(good) > 1
-    if between and ((y != good) & (y != bad)).any():
-        raise InputError("y holds over two classes; it must be 1 for a default and 0 otherwise.")
-    return [float(good), float(bad)]
-
-
 def _weighed(
     frame: pd.DataFrame, defaulted: np.ndarray, sample_weight: ArrayLike | None
 ) -> tuple[pd.DataFrame, Outcomes]:
-    """The rows that have any weight."""
+    """Drop the rows of zero weight; return the others and their outcomes."""
     weights = as_weights(sample_weight, len(frame))
     if weights is None or (weights == 1).all():
         return frame, Outcomes(defaulted, None)
     return frame[weights > 0], Outcomes(defaulted, weights).among(weights > 0)
-
-
-def _check_known(names: list[str], columns: list[str], asker: str) -> None:
-    known = set(columns)
-    for name in names:
-        if name not in known:
-            hint = nearest(str(name), known.difference(names))
-            raise InputError(f"{asker} {name!r}, which is not a column of X.{hint}")
 
 
 def _for_column(setting: Any, name: str, otherwise: Any) -> Any:

@@ -14,7 +14,7 @@ NAMED_CATEGORIES = 6
 
 @dataclass(frozen=True)
 class Intervals:
-    """Intervals closed on the left, lowest first; then each special code; then blanks."""
+    """A numeric feature's bins: intervals closed on the left, each special code, then blanks."""
 
     kind: Kind
     cuts: list[float]
@@ -58,7 +58,7 @@ class Intervals:
 
 @dataclass(frozen=True)
 class Groups:
-    """Groups of categories; then each special code; then any other category; then blanks."""
+    """A categorical feature's bins: groups, each special code, any other value, then blanks."""
 
     groups: list[list[str]]
     special_codes: list[str]

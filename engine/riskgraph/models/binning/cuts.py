@@ -14,26 +14,27 @@ EXACT_VALUES = 100  # up to this many distinct values, every one is tried as a c
 COARSE_SLICES = 32
 FINE_SLICES = 2000
 ZOOM = 4
-# A one-way trend is simpler to defend, so it wins with this much of a peak's or valley's value.
+# A rising or falling trend is simpler to defend, so it is chosen over a peak or valley if it has
+# this share of their information value.
 ONE_WAY_SUFFICES = 0.999
 
 
 @dataclass(frozen=True)
 class Limits:
-    """The most bins, and the least weight in a bin."""
+    """Limits on a feature's bins: the most there may be, and the least weight in each."""
 
     max_bins: int
     min_weight: float
     totals: Totals
 
     def most_bins(self, small_bins: int = 0) -> int:
-        """How many bins there is room for, if this many may be under the least weight."""
+        """The most bins that can fit, when `small_bins` of them may be under `min_weight`."""
         if self.min_weight == 0:
             return self.max_bins
         return min(self.max_bins, math.ceil(self.totals.weight / self.min_weight) + small_bins)
 
     def roomy(self, weight_below: np.ndarray) -> np.ndarray:
-        """Which pairs of edges enclose enough weight."""
+        """A matrix of whether a bin from edge i to edge j would hold at least `min_weight`."""
         enclosed = weight_below - weight_below[:, None]
         return (enclosed >= self.min_weight * (1 - 1e-9)) & (enclosed > 0)
 
@@ -89,7 +90,7 @@ class _Search:
 
 
 def _isotonic_steps(good: np.ndarray, bad: np.ndarray, at_most: int) -> np.ndarray:
-    """Where the best-fitting rising or falling default rate steps: the best cuts lie near."""
+    """Candidate cuts: the steps of the best-fitting rising, and falling, default rate."""
     good, bad = np.diff(good), np.diff(bad)
     weight = np.maximum(good + bad, np.finfo(float).tiny)
     fits = (
@@ -100,7 +101,7 @@ def _isotonic_steps(good: np.ndarray, bad: np.ndarray, at_most: int) -> np.ndarr
 
 
 def _tree_splits(good: np.ndarray, bad: np.ndarray, limits: Limits, at_most: int) -> list[int]:
-    """Where a decision tree would split: it finds the narrow bumps that a grid steps over."""
+    """Candidate cuts: a decision tree's splits, which find narrow bumps that a grid misses."""
     weight, room = good + bad, max(limits.min_weight, limits.totals.weight / at_most)
     splits, nodes = [0], [(0, len(weight) - 1)]
     for start, end in nodes:

@@ -63,7 +63,7 @@ class Slices:
         return Partition(self._trace(trend, cuts), float(values[cuts]))
 
     def _best_so_far(self, trend: Trend, max_bins: int) -> np.ndarray:
-        """For 1, 2, ... bins: the best total that ends with each bin."""
+        """The highest information value of 1, 2, ... bins, for each choice of the last bin."""
         if trend not in self._layers:
             before_turn = self._best_so_far(trend[:-1], max_bins) if trend[1:] else None
             layers = np.empty((max_bins, *self._value.shape))

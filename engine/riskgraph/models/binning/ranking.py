@@ -4,8 +4,9 @@ import numpy as np
 
 
 class Ranking:
-    """An edge is a position in `values` that splits no tie.
+    """A feature's sorted values, with running totals of goods and defaults.
 
+    An edge is a position in `values` where a cut can go: never between two equal values.
     Distances are measured in rows of `row_weight`, so a weight of 3 acts as three equal rows do.
     """
 
@@ -39,7 +40,7 @@ class Ranking:
         return self._rows[edges] if self._weighted else edges
 
     def quantiles(self, slices: int) -> np.ndarray:
-        """Rows at equal steps, from the first to the last."""
+        """The row numbers that divide the sorted rows into `slices` equal parts."""
         return np.ceil(np.arange(slices + 1) * self.rows / slices).astype(np.intp)
 
     def ties_at(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +50,7 @@ class Ranking:
         return self.values.searchsorted(values, "left"), self.values.searchsorted(values, "right")
 
     def every_edge(self, at_most: int) -> np.ndarray | None:
-        """The edges between all distinct values, unless there are too many."""
+        """The edges between all distinct values, or None if the values number over `at_most`."""
         rises = self.values[1:] != self.values[:-1]
         if np.count_nonzero(rises) >= at_most:
             return None

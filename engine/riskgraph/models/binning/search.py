@@ -45,6 +45,7 @@ def learn_intervals(
     outcomes: Outcomes,
     limits: Limits,
 ) -> tuple[Intervals, Counts]:
+    """The best intervals of a column of numbers or dates, and the goods and bads in each bin."""
     values, specials = as_numbers(column, kind), _special_numbers(special_codes, kind)
     ordinary = ~np.isnan(values)
     for code in specials:
@@ -69,6 +70,7 @@ def learn_intervals(
 def learn_groups(
     column: pd.Series, special_codes: Sequence[Any], outcomes: Outcomes, limits: Limits
 ) -> Groups:
+    """The best groups of a column's categories."""
     positions, names = as_categories(column)
     good, bad = (weight[1:] for weight in outcomes.tally(positions + 1, len(names) + 1))
     specials = _special_names(special_codes, names)
@@ -106,7 +108,7 @@ def _fixed_groups(column: pd.Series, special_codes: Sequence[Any], fixed: Any) -
 
 
 def _special_numbers(codes: Sequence[Any], kind: Kind) -> list[float]:
-    """Codes that are text can only be meant for columns of text."""
+    """The special codes that apply to a numeric column; codes that are text are skipped."""
     numbers = [float(code) for code in codes if not isinstance(code, str) and pd.notna(code)]
     return list(dict.fromkeys(numbers)) if kind == "number" else []
 

@@ -12,13 +12,14 @@ if TYPE_CHECKING:
 
 
 def share_table(labels: list[str], count: np.ndarray) -> pd.DataFrame:
+    """Each bin's count and share of the rows."""
     return pd.DataFrame({"bin": labels, "count": count, "share": count / count.sum()})
 
 
 def outcome_table(
     labels: list[str], good: np.ndarray, bad: np.ndarray, totals: Totals
 ) -> pd.DataFrame:
-    """Weight of evidence and information value are blank unless both outcomes occur."""
+    """Each bin's counts and default rate, with `woe` and `iv` if the rows hold both outcomes."""
     table = share_table(labels, good + bad).assign(goods=good, defaults=bad)
     table["default_rate"] = table["defaults"] / table["count"]
     both = totals.good > 0 and totals.bad > 0

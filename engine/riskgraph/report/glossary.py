@@ -1,0 +1,47 @@
+"""The meaning of each term, for the report. docs/glossary.md holds the same entries."""
+
+import re
+
+TERMS = {
+    "cascade": "The learned model of how failures pass along edges: each party may fail by "
+    "itself, and each failure gets one chance to bring down each neighbour.",
+    "cascade pd": "The chance of default from a row's prior and its contagion together. It is a "
+    "feature of the model, and not the final pd.",
+    "community": "A group of parties that trade more with each other than with the rest.",
+    "contagion": "The chance that a party is brought down by the failure of others.",
+    "cutoff": "The pd from which a loan is rejected, or a party flagged for churn.",
+    "edge": "A tie as the network uses it. Communities use the ties that pass the edge rule. In "
+    "the cascade a tie makes two edges, since either end's failure can hurt the other.",
+    "edge rule": "The learned floors, such as on months with a payment, that a tie must pass to "
+    "count towards communities. Links always pass.",
+    "hazard": "Risk on a scale where separate causes add up. A hazard h is a chance of "
+    "1 - exp(-h).",
+    "horizon": "The time within which a default counts: 12 months unless set otherwise.",
+    "layer": "A named set of features, such as the loan's terms, whose importance is summed.",
+    "link": "A tie that is stated rather than paid, such as a guarantee or a shareholding.",
+    "party": "A firm or person in the network, whether a borrower or not.",
+    "pd": "Probability of default: the chance that a loan defaults within the horizon.",
+    "prior": "A party's chance of failing by itself, before contagion. A borrower's comes from "
+    "its own features; any other party has the book's default rate.",
+    "snapshot": "The book and its network as they were known at the end of one day.",
+    "stability": "Of a community, the overlap of its members with the closest community of the "
+    "period before. Of a payment tie, what was paid in the window's weaker half over its "
+    "stronger half. Both run from 0 to 1.",
+    "sub-feature": "One bin of a feature: a range of its values, or a group of its categories.",
+    "tie": "Two parties with a payment between them within the window, or a link in force.",
+    "vintage": "The loans opened in one month, quarter or year.",
+    "window": "The months before a snapshot over which payments are summed: 12 unless set "
+    "otherwise.",
+}
+
+
+def terms_in(text: str) -> dict[str, str]:
+    """The entries for the terms in `text`, and for the terms in those entries."""
+    text += " ".join(["", *(TERMS[term] for term in _mentioned(text))])
+    return {term: TERMS[term] for term in _mentioned(text)}
+
+
+def _mentioned(text: str) -> list[str]:
+    words = " ".join(["", *re.findall(r"[a-z-]+", text.lower()), ""])
+    plurals = {term: re.sub("y$", "ie", term) + "s" for term in TERMS}
+    return [term for term in TERMS if f" {term} " in words or f" {plurals[term]} " in words]
