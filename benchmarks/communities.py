@@ -25,7 +25,8 @@ from datasets import DATA
 from riskgraph.intake import settings
 from riskgraph.network.communities.leiden import kept_edges
 from riskgraph.network.snapshot import Snapshot
-from riskgraph.network.structure import EdgeRule, Network
+from riskgraph.network.structure import Network
+from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.store.connection import connect
 from riskgraph.store.reading import read_book
 from riskgraph.store.server.process import PrivateServer

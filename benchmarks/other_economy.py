@@ -1,7 +1,7 @@
 """A second generator, which shares no code and few assumptions with `riskgraph.synthetic`.
 
 Own features are weak. A lost customer raises a firm's monthly odds of default, by its share
-of the firm's regular inflow; the blow lands after a delay and then fades. There are no links.
+of the firm's regular inflow; the effect starts after a delay and then fades. There are no links.
 """
 
 from dataclasses import dataclass

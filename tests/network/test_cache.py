@@ -7,7 +7,8 @@ import pandas as pd
 from network.small_books import NOBODY, monthly, network_of
 from riskgraph.intake import settings
 from riskgraph.network import cache
-from riskgraph.network.structure import EdgeRule, Network
+from riskgraph.network.structure import Network
+from riskgraph.network.ties.edge_rule import EdgeRule
 
 END = pd.Timestamp("2023-12-31")
 

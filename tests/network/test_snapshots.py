@@ -12,9 +12,11 @@ import pytest
 
 from network.small_books import NOBODY, PAYMENTS, link, monthly, network_of
 from riskgraph.intake import settings
-from riskgraph.network import centrality, projection
+from riskgraph.network import harmonic, projection
 from riskgraph.network.cache import TableCache
-from riskgraph.network.structure import EdgeRule, Network, group_of
+from riskgraph.network.party_features import group_of
+from riskgraph.network.structure import Network
+from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.synthetic.economy import generate
 
 END = pd.Timestamp("2023-12-31")
@@ -71,8 +73,8 @@ def test_centralities_match_networkx(db, tmp_path):
     graph, ids = graph.subgraph(parties.index), parties.index
     plain = graph.to_undirected()
     reach = pd.Series({party: len(nx.descendants(plain, party)) for party in ids})
-    harmonic = pd.Series(nx.harmonic_centrality(plain)) / reach
-    np.testing.assert_allclose(parties["harmonic centrality"], harmonic[ids], atol=1e-6)
+    exact = pd.Series(nx.harmonic_centrality(plain)) / reach
+    np.testing.assert_allclose(parties["harmonic centrality"], exact[ids], atol=1e-6)
     assert parties["links in (guarantee)"].to_dict() == dict(graph.in_degree)
     rank = parties["PageRank"] / parties["PageRank"].sum()
     np.testing.assert_allclose(rank, pd.Series(nx.pagerank(graph, tol=1e-10))[ids], rtol=0.03)
@@ -83,7 +85,7 @@ def test_sampled_harmonic_is_close_and_exact_in_small_components():
         nx.connected_watts_strogatz_graph(500, 4, 0.1, seed=0), nx.path_graph(9)
     )
     lots = np.random.default_rng(0).permutation(510)
-    found = centrality.sampled_harmonic(nx.to_pandas_edgelist(graph), lots)
+    found = harmonic.sampled_harmonic(harmonic.adjacency_of(np.array(graph.edges), len(lots)), lots)
     exact = pd.Series(nx.harmonic_centrality(graph)).sort_index().to_numpy()
     assert np.abs(found[:500] / (exact[:500] / 499) - 1).mean() < 0.04
     np.testing.assert_allclose(found[500:], [*exact[500:] / 8, 0])

@@ -12,7 +12,7 @@ from riskgraph.network.contagion import fitting, messages, terms
 from riskgraph.network.contagion.likelihood import PRIOR_LEVEL, PRIOR_SLOPE, Likelihood, refitted
 from riskgraph.network.contagion.party_state import Case, PartyState
 from riskgraph.network.contagion.summaries import risk_around
-from riskgraph.network.contagion.terms import Edges, Ranks, Scales
+from riskgraph.network.contagion.terms import Edges, RankScale, Scales
 from riskgraph.network.propagation.pairs import either
 from riskgraph.network.propagation.solver import brought_down, propagate
 from riskgraph.network.snapshot import Snapshot
@@ -43,15 +43,34 @@ def group_of(column: str) -> str:
 
 @dataclass
 class Cascade:
-    """An independent cascade whose edge probabilities are learned from past defaults.
+    """A model of contagion: an independent cascade with edge probabilities learned from defaults.
 
-    Attributes:
-        weights: How they are learned: by `"gradient"` through message passing, on a `"grid"`
-            scored by the defaults caught at the top of the list, or as one `"constant"`.
-        seeds: Whether every party starts a cascade with its prior (`"scores"`), or only known
-            `"defaults"` do.
-        stable_only: Whether to use only the ties that the edge rule keeps.
-        weights_: By what a term applies to, and its attribute. An absent one is 0.
+    Parameters
+    ----------
+    weights : {"gradient", "grid", "constant"}, default="gradient"
+        How the weights are learned: by gradient through message passing, on a grid scored by the
+        defaults caught among the riskiest parties, or as one probability for every tie.
+    seeds : {"scores", "defaults"}, default="scores"
+        Whether every party can start a cascade, with its prior, or only known defaulters can.
+    stable_only : bool, default=False
+        Whether to use only the ties that the edge rule keeps.
+
+    Attributes
+    ----------
+    weights_ : dict
+        Each term's weight, keyed by what it applies to and its attribute. An absent one is 0.
+    scales_ : Scales
+        The rank scales of parties' traits and of links' weights.
+
+    Examples
+    --------
+    Without past cases no contagion is found, so parties keep their priors.
+
+    >>> cascade = Cascade().fit([])
+    >>> months_in_default = np.array([np.nan, 3])
+    >>> parties = PartyState(np.array([0.02, 0.1]), months_in_default, pd.DataFrame(index=[0, 1]))
+    >>> cascade.contagious, cascade.priors(parties).round(2).tolist()
+    (False, [0.02, 1.0])
     """
 
     weights: Literal["gradient", "grid", "constant"] = "gradient"
@@ -74,12 +93,8 @@ class Cascade:
         self.weights_, self.scales_ = {PRIOR_SLOPE: 1.0}, Scales({}, {})
         if cases:
             traits = pd.concat([case.state.traits for case in cases])
-            links = pd.concat(
-                [
-                    case.snapshot.ties.loc[lambda ties: ~ties["payment"].astype(bool)]
-                    for case in cases
-                ]
-            )
+            ties = [case.snapshot.ties for case in cases]
+            links = pd.concat([own[~own["payment"].astype(bool)] for own in ties])
             self.scales_ = Scales.learn(traits, links)
             likelihood = Likelihood(cases, self.scales_, self.stable_only, self.seeds == "scores")
             if likelihood.bad.any() and not likelihood.bad.all():
@@ -100,88 +115,94 @@ class Cascade:
         ]
         return pd.DataFrame(rows, columns=["applies to", "attribute", "weight", "factor"])
 
-    def priors(self, state: PartyState) -> np.ndarray:
+    def priors(self, party_state: PartyState) -> np.ndarray:
         """Each party's chance of failing by itself, with contagion taken out; 1 for a defaulter."""
         level, slope = (self.weights_.get(key, 0) for key in (PRIOR_LEVEL, PRIOR_SLOPE))
-        return np.where(state.failed, 1, refitted(state.log_odds, level, slope))
+        return np.where(party_state.failed, 1, refitted(party_state.log_odds, level, slope))
 
-    def edges(self, snapshot: Snapshot, state: PartyState) -> pd.DataFrame:
+    def edges(self, snapshot: Snapshot, party_state: PartyState) -> pd.DataFrame:
         """The edges along which failure passes from `source` to `target`, positions of parties.
 
         `probability` is the chance that the source's default, past or within the horizon, brings
         the target down within the horizon. `if_failed_now` is the chance were it to fail today.
         `tie` is a row of `snapshot.ties`, and `forward` whether the edge runs as the tie does.
         """
-        edges, hazard, sudden = self._hazards(snapshot, state)
+        edges, hazard, sudden = self._hazards(snapshot, party_state)
         table = pd.DataFrame(edges._asdict())
         table.insert(2, "probability", -np.expm1(-hazard))
         table["if_failed_now"] = -np.expm1(-sudden)
         return table[_worth_keeping(edges, sudden)].reset_index(drop=True)
 
     def features(
-        self, snapshot: Snapshot, state: PartyState, db: "Database | None" = None
+        self, snapshot: Snapshot, party_state: PartyState, db: "Database | None" = None
     ) -> pd.DataFrame:
-        """What the model learns from, for each party. With `db`, messages are passed in Neo4j.
+        """Each party's contagion features. With `db`, messages are passed in Neo4j.
 
         On loops these figures run high, so show users `contagion` instead.
         """
-        edges, hazard = self._carrying(snapshot, state)
-        blows = messages.blows(edges.source, edges.target, hazard, self._seeds(state), db)
+        edges, hazard = self._carrying(snapshot, party_state)
+        incoming = messages.incoming_hazard(
+            edges.source, edges.target, hazard, self._seeds(party_state), db
+        )
         paid = snapshot.ties["payment"].to_numpy(bool)[edges.tie]
         origins = {
             "contagion": True,
-            "contagion from defaulters": state.failed[edges.source],
+            "contagion from defaulters": party_state.failed[edges.source],
             "contagion from customers": paid & edges.forward,
             "contagion from suppliers": paid & ~edges.forward,
             "contagion through links": ~paid,
         }
         columns = {
-            name: 1 - np.exp(-np.bincount(edges.target, blows * chosen, len(state.prior)))
+            name: 1 - np.exp(-np.bincount(edges.target, incoming * chosen, len(party_state.prior)))
             for name, chosen in origins.items()
         }
-        columns = {"cascade pd": either(self.priors(state), columns["contagion"])} | columns
-        columns |= risk_around(snapshot, state, Edges.of(snapshot, state, self.stable_only))
+        total = {"cascade pd": either(self.priors(party_state), columns["contagion"])}
+        every_edge = Edges.of(snapshot, party_state, self.stable_only)
+        columns = total | columns | risk_around(snapshot, party_state, every_edge)
         return pd.DataFrame(columns, index=snapshot.parties.index, dtype=float).round(DECIMALS)
 
-    def own_shares(self, snapshot: Snapshot, state: PartyState) -> pd.Series:
+    def own_shares(self, snapshot: Snapshot, party_state: PartyState) -> pd.Series:
         """The share of each party's cascade pd that is its own risk, by its id."""
-        edges, hazard = self._carrying(snapshot, state)
-        blows = messages.blows(edges.source, edges.target, hazard, self._seeds(state))
-        own = self.priors(state)
-        total = either(own, -np.expm1(-np.bincount(edges.target, blows, len(own))))
+        edges, hazard = self._carrying(snapshot, party_state)
+        incoming = messages.incoming_hazard(
+            edges.source, edges.target, hazard, self._seeds(party_state)
+        )
+        own = self.priors(party_state)
+        total = either(own, -np.expm1(-np.bincount(edges.target, incoming, len(own))))
         return pd.Series(own / total, snapshot.parties.index).round(DECIMALS)
 
-    def contagion(self, snapshot: Snapshot, state: PartyState) -> np.ndarray:
-        """The chance that others bring each party down, right on loops; 0 for a defaulter."""
-        edges, hazard = self._carrying(snapshot, state)
+    def contagion(self, snapshot: Snapshot, party_state: PartyState) -> np.ndarray:
+        """The chance that others bring each party down, corrected for loops; 0 for a defaulter."""
+        edges, hazard = self._carrying(snapshot, party_state)
         return brought_down(
-            edges.source, edges.target, -np.expm1(-hazard), self._seeds(state)
+            edges.source, edges.target, -np.expm1(-hazard), self._seeds(party_state)
         ).round(DECIMALS)
 
     def blame(
-        self, snapshot: Snapshot, state: PartyState, parties: Sequence[int] | np.ndarray
+        self, snapshot: Snapshot, party_state: PartyState, parties: Sequence[int] | np.ndarray
     ) -> pd.DataFrame:
         """The counterparties behind the risk of `parties` (positions), largest first.
 
         `share` splits a party's cascade pd in proportion to hazard; what its rows leave of 1 is
-        its own risk. `counterparty_pd` is the counterparty's cascade pd, right on loops.
+        its own risk. `counterparty_pd` is the counterparty's cascade pd, corrected for loops.
         """
-        edges, hazard = self._carrying(snapshot, state)
-        probability, seeds = -np.expm1(-hazard), self._seeds(state)
-        blows = messages.blows(edges.source, edges.target, hazard, seeds)
-        rows = np.flatnonzero(np.isin(edges.target, parties) & (blows > 0))
+        edges, hazard = self._carrying(snapshot, party_state)
+        probability, seeds = -np.expm1(-hazard), self._seeds(party_state)
+        incoming = messages.incoming_hazard(edges.source, edges.target, hazard, seeds)
+        rows = np.flatnonzero(np.isin(edges.target, parties) & (incoming > 0))
         party, counterparty = edges.target[rows], edges.source[rows]
-        total = np.bincount(party, blows[rows])[party] - np.log1p(-self.priors(state)[party])
+        total = np.bincount(party, incoming[rows])[party] - np.log1p(
+            -self.priors(party_state)[party]
+        )
+        chance = propagate(edges.source, edges.target, probability, seeds)
         table = {
             "party": party,
             "counterparty": counterparty,
             "tie": edges.tie[rows],
             "forward": edges.forward[rows],
             "probability": probability[rows],
-            "counterparty_pd": propagate(edges.source, edges.target, probability, seeds)[
-                counterparty
-            ],
-            "share": blows[rows] / total,
+            "counterparty_pd": chance[counterparty],
+            "share": incoming[rows] / total,
         }
         ranked = pd.DataFrame(table).round(DECIMALS)
         return ranked.sort_values(
@@ -189,18 +210,11 @@ class Cascade:
         )
 
     def to_state(self) -> dict[str, Any]:
-        scales = self.scales_._asdict().items()
-        return {
-            "settings": {
-                "weights": self.weights,
-                "seeds": self.seeds,
-                "stable_only": self.stable_only,
-            },
-            "weights": [[*key, weight] for key, weight in self.weights_.items()],
-            **{
-                part: [[name, asdict(ranks)] for name, ranks in named.items()]
-                for part, named in scales
-            },
+        settings = {name: getattr(self, name) for name in ("weights", "seeds", "stable_only")}
+        weights = [[*key, weight] for key, weight in self.weights_.items()]
+        return {"settings": settings, "weights": weights} | {
+            part: [[name, asdict(scale)] for name, scale in named.items()]
+            for part, named in self.scales_._asdict().items()
         }
 
     @classmethod
@@ -210,38 +224,36 @@ class Cascade:
             (applies_to, attribute): weight for applies_to, attribute, weight in state["weights"]
         }
         cascade.scales_ = Scales(
-            *({name: Ranks(**ranks) for name, ranks in state[part]} for part in Scales._fields)
+            *({name: RankScale(**ranks) for name, ranks in state[part]} for part in Scales._fields)
         )
         return cascade
 
-    def _seeds(self, state: PartyState) -> np.ndarray:
-        return self.priors(state) if self.seeds == "scores" else state.failed.astype(float)
+    def _seeds(self, party_state: PartyState) -> np.ndarray:
+        return (
+            self.priors(party_state) if self.seeds == "scores" else party_state.failed.astype(float)
+        )
 
     def _hazards(
-        self, snapshot: Snapshot, state: PartyState
+        self, snapshot: Snapshot, party_state: PartyState
     ) -> tuple[Edges, np.ndarray, np.ndarray]:
         """All edges, their hazards, and their hazards were the source to fail today."""
-        edges = Edges.of(snapshot, state, self.stable_only)
+        edges = Edges.of(snapshot, party_state, self.stable_only)
         edges = edges.where(np.full(len(edges.tie), self.contagious))
-        tie, timing = (
-            terms.weighted(part, self.weights_, len(edges.tie))
-            for part in (
-                terms.tie_terms(snapshot.ties, state, edges, self.scales_),
-                terms.timing_terms(state, edges, self.scales_),
-            )
-        )
+        tie_terms = terms.tie_terms(snapshot.ties, party_state, edges, self.scales_)
+        parts = tie_terms, terms.timing_terms(party_state, edges, self.scales_)
+        tie, timing = (terms.weighted(part, self.weights_, len(edges.tie)) for part in parts)
         return edges, terms.hazard_of(tie + timing), terms.hazard_of(tie + timing.clip(0))
 
-    def _carrying(self, snapshot: Snapshot, state: PartyState) -> tuple[Edges, np.ndarray]:
-        """The edges that matter as things stand, and their hazards."""
-        edges, hazard, _ = self._hazards(snapshot, state)
+    def _carrying(self, snapshot: Snapshot, party_state: PartyState) -> tuple[Edges, np.ndarray]:
+        """The edges that carry more than a negligible hazard today, and their hazards."""
+        edges, hazard, _ = self._hazards(snapshot, party_state)
         # A defaulter's edge is sure to be tried, where another's is only now and then.
-        kept = _worth_keeping(edges, hazard * np.where(state.failed[edges.source], 10, 1))
+        kept = _worth_keeping(edges, hazard * np.where(party_state.failed[edges.source], 10, 1))
         return edges.where(kept), hazard[kept]
 
 
 def _worth_keeping(edges: Edges, hazard: np.ndarray) -> np.ndarray:
-    """The bar falls with a party's number of edges, since many small customers add up."""
+    """Which edges to keep. A party with many keeps weaker ones, since small hazards add up."""
     kept = hazard * np.bincount(edges.target)[edges.target] >= NEGLIGIBLE
     if kept.sum() > MOST_EDGES:
         kept[np.argsort(np.where(kept, -hazard, 0), kind="stable")[MOST_EDGES:]] = False

@@ -1,4 +1,4 @@
-"""What a party's ties, neighbours and community say about it."""
+"""Features of a party from its ties, its neighbours and its community."""
 
 import numpy as np
 import pandas as pd
@@ -59,17 +59,12 @@ def summaries(
     features = _trade(paid, parties, "target", "inflow", "customer")
     features |= _trade(paid, parties, "source", "outflow", "supplier")
     upstream = features["change in inflow"][paid["source"]]
-    return (
-        features
-        | {
-            "neighbours' mean degree": _neighbours_degree(edges, parties),
-            "change in customers' inflow": _mean(
-                paid["target"], upstream, paid["monthly"], parties
-            ),
-            "tie stability": _tie_stability(ties, parties),
-        }
-        | _community(ties, community)
+    features["neighbours' mean degree"] = _neighbours_degree(edges, parties)
+    features["change in customers' inflow"] = _mean(
+        paid["target"], upstream, paid["monthly"], parties
     )
+    features["tie stability"] = _tie_stability(ties, parties)
+    return features | _community(ties, community)
 
 
 def _trade(

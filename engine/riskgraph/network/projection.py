@@ -33,9 +33,9 @@ class Projection:
 
     def compute(self, query: str, absent: float, **params: Any) -> np.ndarray:
         """Each party's value under an algorithm; `absent` for those without an edge."""
-        return self.spread(self.db.columns(query, graph=self.name, **params), absent)
+        return self.by_party(self.db.columns(query, graph=self.name, **params), absent)
 
-    def spread(self, found: dict[str, Any], absent: float) -> np.ndarray:
+    def by_party(self, found: dict[str, Any], absent: float) -> np.ndarray:
         """The lists `party` and `value` as an array over all parties."""
         values = np.full(self.parties, absent)
         values[found["party"]] = found["value"]

@@ -9,16 +9,15 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from riskgraph.intake import settings as sections
+from riskgraph.intake.settings import NetworkSettings
 from riskgraph.keys import within
 from riskgraph.moments import end_of
-from riskgraph.network import centrality
+from riskgraph.network import centrality, harmonic
 from riskgraph.network.cache import TableCache
-from riskgraph.network.communities import leiden as communities
-from riskgraph.network.communities import rule_search, tracking
-from riskgraph.network.communities.history import CommunityHistory, follow, publish_history
+from riskgraph.network.communities import leiden, rule_search, tracking
+from riskgraph.network.communities.history import CommunityHistory, follow
 from riskgraph.network.communities.leiden import NONE
-from riskgraph.network.party_features import FEATURE_GROUPS, group_of, summaries
+from riskgraph.network.party_features import summaries
 from riskgraph.network.projection import drop_leftovers
 from riskgraph.network.snapshot import TIE_COLUMNS, Snapshot
 from riskgraph.network.ties import windows
@@ -29,28 +28,20 @@ from riskgraph.store.connection import Database
 from riskgraph.threads import QUERIES_AT_ONCE, side_by_side
 from riskgraph.timeline.book import Book
 
-__all__ = [
-    "FEATURE_GROUPS",
-    "CommunityHistory",
-    "EdgeRule",
-    "Network",
-    "group_of",
-    "publish_history",
-]
-
 Date: TypeAlias = pd.Timestamp | None
 Compute: TypeAlias = Callable[[], Sequence[pd.DataFrame]]
 DECIMALS = 6
 
 
 class Network:
-    """Each method uses only what was known by the end of its `date`, and caches its result.
+    """A book's network at any date, read from Neo4j and cached on disk.
 
-    `date` is any day, or `None` for a book without dates, which has only links.
+    Each method uses only what was known by the end of its `date`, which is `None` for a book
+    without dates. Such a book has links and no payments.
     """
 
     def __init__(
-        self, db: Database, book: Book, settings: sections.NetworkSettings, cache: Path, seed: int
+        self, db: Database, book: Book, settings: NetworkSettings, cache: Path, seed: int
     ) -> None:
         self.db, self.book, self.seed = db, book, seed
         self.months = settings.window_months
@@ -139,7 +130,7 @@ class Network:
             partition = partition.reindex(ids, fill_value=NONE)
         ties = ties.assign(
             kept=rule.keeps(ties),
-            same_community=communities.same_community(ties, partition.to_numpy()),
+            same_community=leiden.same_community(ties, partition.to_numpy()),
         )
         parties = self._features(date, rule, present, partition)
         return [parties.round(DECIMALS), ties[TIE_COLUMNS].round(DECIMALS)]
@@ -148,11 +139,11 @@ class Network:
         self, date: Date, rule: EdgeRule, ties: pd.DataFrame, partition: pd.Series
     ) -> pd.DataFrame:
         ids, ties = partition.index, ties.assign(kept=rule.keeps(ties))
-        edges = communities.kept_edges(ties, len(ids))
+        edges = leiden.kept_edges(ties, len(ids))
         features = {
             "community": partition.to_numpy(),
             **centrality.degrees_and_rank(self.db, ties, rule.kinds, len(ids)),
-            "harmonic centrality": centrality.harmonic(self.db, edges, ids, self.seed),
+            "harmonic centrality": harmonic.harmonic(self.db, edges, ids, self.seed),
             **summaries(ties, edges, partition.to_numpy()),
         }
         last = None if date is None else windows.months_before(date, 1)
@@ -164,8 +155,8 @@ class Network:
 
         def find() -> list[pd.DataFrame]:
             ids, ties = self._ties(self._sums(date, self.months), date, rule.debtors_only)
-            edges = communities.kept_edges(ties.assign(kept=rule.keeps(ties)), len(ids))
-            with communities.leiden(self.db, edges, len(ids), self.seed) as at_scale:
+            edges = leiden.kept_edges(ties.assign(kept=rule.keeps(ties)), len(ids))
+            with leiden.leiden(self.db, edges, len(ids), self.seed) as at_scale:
                 return [pd.DataFrame({"community": at_scale(rule.scale)}, index=ids)]
 
         return self._cached(["communities", rule.choices()], date, find)[0]["community"]
@@ -212,5 +203,5 @@ def _day(date: Date) -> Date:
 
 
 def _placed(ties: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
-    """The ties among a wider set of parties, in which the present ones have these positions."""
+    """The ties with their ends renumbered: the party at position i moves to `positions[i]`."""
     return ties.assign(source=positions[ties["source"]], target=positions[ties["target"]])

@@ -14,8 +14,8 @@ import pandas as pd
 from scipy.special import expit
 
 from riskgraph.errors import InputError
-from riskgraph.files import replacing
 from riskgraph.moments import DAY, TIME
+from riskgraph.synthetic.exports import write_project
 
 FIRST_MONTH = np.datetime64("2021-01")
 DEFAULT_DAYS, WRITE_OFF_DAYS = 90, 360
@@ -73,7 +73,18 @@ counterparty = "counterparty"
 
 @dataclass(frozen=True)
 class Bank:
-    """The bank's exports on its last `date`."""
+    """A generated bank's exports on its last `date`.
+
+    Attributes
+    ----------
+    borrowers, loans, tape, accounts, ledger : DataFrame
+        A row for each borrower, loan, loan and month, borrower and year, and account entry.
+
+    Examples
+    --------
+    >>> list(generate(loans=10, months=6, ledger_share=0).tables())
+    ['borrowers', 'loans', 'tape', 'accounts']
+    """
 
     date: pd.Timestamp
     borrowers: pd.DataFrame
@@ -98,11 +109,8 @@ class Bank:
 
     def write(self, folder: Path | str, until: pd.Timestamp | str | None = None) -> None:
         """Write a project: `tables(until)` as CSV files, and their riskgraph.toml."""
-        for name, table in self.tables(until).items():
-            with replacing(Path(folder) / f"{name}.csv") as draft:
-                table.to_csv(draft, index=False)
-        with replacing(Path(folder) / "riskgraph.toml") as draft:
-            draft.write_text(SETTINGS + LEDGER_SETTINGS * bool(len(self.ledger)), encoding="utf-8")
+        settings = SETTINGS + LEDGER_SETTINGS * bool(len(self.ledger))
+        write_project(folder, self.tables(until), settings)
 
 
 def generate(
@@ -113,13 +121,24 @@ def generate(
     ledger_share: float = 0.7,
     turnover: bool = True,
 ) -> Bank:
-    """Generate a bank whose tape starts in January 2021.
+    """Generate a bank whose loan tape starts in January 2021.
 
-    Args:
-        ledger_share: The share of borrowers whose account is in the ledger.
-        turnover: Whether loans open and close along the way. Without it, the tape has a row for
-            every loan in every month.
+    Parameters
+    ----------
+    loans, months, seed : int
+        The number of loans, the months on the tape, and the random seed.
+    ledger_share : float, default=0.7
+        The share of borrowers whose account is in the ledger.
+    turnover : bool, default=True
+        Whether loans open and close along the way. If not, every loan has a row in every month.
 
+    Returns
+    -------
+    Bank
+        Its `write` method makes a project.
+
+    Examples
+    --------
     >>> len(generate(loans=10, months=6, turnover=False).tape)
     60
     """
@@ -216,13 +235,8 @@ def _tape(loans: pd.DataFrame, first: np.ndarray, days_past_due: np.ndarray) -> 
 
 def _borrowers(random: np.random.Generator, names: pd.Index, weakness: np.ndarray) -> pd.DataFrame:
     age_days = (random.lognormal(7.8, 0.6, len(names)) * np.exp(-0.2 * weakness)).astype(int)
-    return pd.DataFrame(
-        {
-            "borrower": names,
-            "sector": random.choice(SECTORS, len(names)),
-            "founded": _day(np.array(-13), -age_days),
-        }
-    )
+    sector, founded = random.choice(SECTORS, len(names)), _day(np.array(-13), -age_days)
+    return pd.DataFrame({"borrower": names, "sector": sector, "founded": founded})
 
 
 def _accounts(

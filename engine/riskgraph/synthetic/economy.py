@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from riskgraph.errors import InputError
-from riskgraph.files import replacing
 from riskgraph.moments import TIME
 from riskgraph.synthetic import trade
-from riskgraph.synthetic.failures import BLOWS, NEVER, Fates, Mechanism
+from riskgraph.synthetic.exports import write_project
+from riskgraph.synthetic.failures import INCOMING_HAZARDS, NEVER, FailureModel, Mechanism
 
 START = np.datetime64("2021-01-01")
 TAX_OFFICE = "TAX-OFFICE"
@@ -67,11 +67,19 @@ horizon_months = 12
 
 @dataclass(frozen=True)
 class Economy:
-    """What a lender would have on file at the end of `date`, and the truth behind it.
+    """What a lender would have on file at the end of `date`, and the true risks behind it.
 
-    Attributes:
-        chains: The planted supply chain of each firm, by its id.
-        joined: The day on which each party first appears, by its id.
+    Attributes
+    ----------
+    loans, parties, payments, links : DataFrame
+        The lender's four tables.
+    chains, joined : Series
+        By firm id, its true supply chain and the day on which it first appears.
+
+    Examples
+    --------
+    >>> list(generate(firms=100, months=12).tables(until="2021-06-30"))
+    ['loans', 'parties', 'payments', 'links']
     """
 
     date: pd.Timestamp
@@ -81,7 +89,7 @@ class Economy:
     links: pd.DataFrame
     chains: pd.Series
     joined: pd.Series
-    fates: Fates = field(repr=False)
+    fates: FailureModel = field(repr=False)
     history: tuple[np.ndarray, np.ndarray] = field(repr=False)
 
     def truth(
@@ -111,19 +119,15 @@ class Economy:
         """The four tables as they would have been exported at the end of `until`."""
         day = self.date if until is None else pd.Timestamp(until)
         return {
-            "loans": _unaware(self.loans[self.loans["opened"] <= day], day),
-            "parties": _unaware(self.parties[self.joined.to_numpy() <= day], day),
+            "loans": _as_known_on(self.loans[self.loans["opened"] <= day], day),
+            "parties": _as_known_on(self.parties[self.joined.to_numpy() <= day], day),
             "payments": self.payments[self.payments["date"] <= day],
             "links": self.links[self.links["date"] <= day],
         }
 
     def write(self, folder: Path | str, until: pd.Timestamp | str | None = None) -> None:
         """Write a project: `tables(until)` as CSV files, and their riskgraph.toml."""
-        for name, table in self.tables(until).items():
-            with replacing(Path(folder) / f"{name}.csv") as draft:
-                table.to_csv(draft, index=False)
-        with replacing(Path(folder) / "riskgraph.toml") as draft:
-            draft.write_text(SETTINGS, encoding="utf-8")
+        write_project(folder, self.tables(until), SETTINGS)
 
 
 def generate(
@@ -139,27 +143,45 @@ def generate(
     noise: float = 0.3,
     tax_months: int = 3,
 ) -> Economy:
-    """Generate an economy that starts in January 2021.
+    """Generate an economy of firms that trade, borrow and default, starting in January 2021.
 
     A firm makes about `0.4 * customers * instalments + 0.6 * (noise + 1 / tax_months)` payments
     a month.
 
-    Args:
-        contagion: The strength of contagion; with 0, firms fail only by themselves.
-        mechanism: What hurts a firm: a lost `"customer"` or `"supplier"`, in proportion to its
-            share; a called `"guarantee"`; all three (`"mixed"`); or only a loss of income beyond
-            a `"threshold"`.
-        rewired: Whether the payments and links on file are unrelated to those that carry contagion.
-        customers: The mean number of regular customers of a firm; at least 1.
-        instalments: Payments for each monthly order.
-        noise: One-off payments to strangers, a firm a month.
-        tax_months: Months between a firm's payments to the tax office.
+    Parameters
+    ----------
+    firms, months, seed : int
+        The number of firms (at least 20), the months of history, and the random seed.
+    contagion : float, default=1.0
+        The strength of contagion; with 0, firms fail only by themselves.
+    mechanism : {"mixed", "customer", "supplier", "guarantee", "threshold"}, default="mixed"
+        What hurts a firm: a lost customer or supplier, in proportion to its share; a called
+        guarantee; a mix of all three; or only a loss of income beyond a threshold.
+    rewired : bool, default=False
+        Whether the payments and links on file are unrelated to those that carry contagion.
+    customers : float, default=2.6
+        The mean number of regular customers of a firm; at least 1.
+    instalments : int, default=1
+        Payments for each monthly order.
+    noise : float, default=0.3
+        One-off payments to strangers, per firm and month.
+    tax_months : int, default=3
+        Months between a firm's payments to the tax office.
 
+    Returns
+    -------
+    Economy
+        Its `write` method makes a project, and `truth` gives each firm's true pd.
+
+    Examples
+    --------
     >>> generate(firms=100, months=12).date
     Timestamp('2021-12-31 00:00:00')
     """
-    if mechanism not in BLOWS:
-        raise InputError(f"The mechanism is one of {', '.join(BLOWS)}, not {mechanism!r}.")
+    if mechanism not in INCOMING_HAZARDS:
+        raise InputError(
+            f"The mechanism is one of {', '.join(INCOMING_HAZARDS)}, not {mechanism!r}."
+        )
     if (
         firms < trade.CHAIN
         or min(months, customers, instalments, tax_months) < 1
@@ -170,9 +192,8 @@ def generate(
             "tax_months of at least 1; and contagion and noise of at least 0."
         )
     rng = np.random.default_rng(seed)
-    starts = (
-        (START.astype("datetime64[M]") + np.arange(months + 1)).astype("datetime64[D]") - START
-    ).astype(int)
+    first_days = (START.astype("datetime64[M]") + np.arange(months + 1)).astype("datetime64[D]")
+    starts = (first_days - START).astype(int)
     days = int(starts[-1])
     parties, hidden = _firms(firms, months, rng)
     size, joined = hidden["size"].to_numpy(), starts[hidden["joined"]]
@@ -180,14 +201,11 @@ def generate(
     def wiring() -> tuple[np.ndarray, pd.DataFrame, pd.DataFrame]:
         chains = rng.permutation(firms) // trade.CHAIN
         guaranteed = 0.9 if mechanism == "guarantee" else 0.12
-        return (
-            chains,
-            trade.supply_ties(chains, size, customers, rng),
-            trade.links(chains, joined, guaranteed, days, rng),
-        )
+        ties = trade.supply_ties(chains, size, customers, rng)
+        return chains, ties, trade.links(chains, joined, guaranteed, days, rng)
 
     chains, ties, links = wiring()
-    fates = _fates(hidden, ties, links, contagion, mechanism)
+    fates = _failure_model(hidden, ties, links, contagion, mechanism)
     history = fates.history(months, rng)
     failed, churned, borrowed = (
         _day_in(month, starts, rng) for month in (*history, fates.borrowed)
@@ -237,39 +255,28 @@ def _firms(firms: int, months: int, rng: np.random.Generator) -> tuple[pd.DataFr
             "liquidity": np.exp(0.3 + 0.4 * cash).round(2),
         }
     )
-    risk = (
-        0.66 * debt
-        - 0.5 * profit
-        - 0.36 * cash
-        - 0.25 * age
-        + np.array(list(SECTORS.values()))[sector]
-    )
+    sector_risk = np.array(list(SECTORS.values()))[sector]
+    risk = 0.66 * debt - 0.5 * profit - 0.36 * cash - 0.25 * age + sector_risk
     newcomer = rng.random(firms) < min(0.006 * months, 0.6)
     joined = np.where(newcomer, rng.integers(months, size=firms), 0)
     borrowed = np.where(rng.random(firms) < 0.88, joined + rng.integers(4, size=firms), NEVER)
-    hidden = {
-        "size": size,
-        "risk": risk,
-        "fragility": np.exp(-0.2 * age),
-        "joined": joined,
-        "borrowed": borrowed,
-    }
-    return known, pd.DataFrame(hidden)
+    hidden = pd.DataFrame({"size": size, "risk": risk, "fragility": np.exp(-0.2 * age)})
+    return known, hidden.assign(joined=joined, borrowed=borrowed)
 
 
-def _fates(
+def _failure_model(
     hidden: pd.DataFrame,
     ties: pd.DataFrame,
     links: pd.DataFrame,
     contagion: float,
     mechanism: Mechanism,
-) -> Fates:
+) -> FailureModel:
     shape = (len(hidden), len(hidden))
     backed = links[links["kind"] == "guarantee"]
     odds = np.exp(hidden["risk"].to_numpy())
     # Without contagion, own risk makes up for it, so that default rates stay alike.
     level = YEARLY_OWN_HAZARD / 12 * (1 + 0.7 * max(0, 1 - contagion))
-    return Fates(
+    return FailureModel(
         mechanism=mechanism,
         income=sparse.csr_array((ties["amount"], (ties["payee"], ties["payer"])), shape),
         guarantees=sparse.csr_array(
@@ -298,13 +305,9 @@ def _loans(
         client = opened < np.minimum(np.minimum(failed, churned)[firm], days)
         firm, opened = firm[client], opened[client]
         term = rng.choice([12, 24, 36, 48], len(firm))
-        due = (
-            (pd.DatetimeIndex(START + opened).to_period("M") + term)
-            .to_timestamp()
-            .to_numpy("datetime64[D]")
-            - START
-        ).astype(int)
-        due += np.minimum(pd.DatetimeIndex(START + opened).day.to_numpy(), 28) - 1
+        dates = pd.DatetimeIndex(START + opened)
+        due_month = (dates.to_period("M") + term).to_timestamp().to_numpy("datetime64[D]")
+        due = (due_month - START).astype(int) + np.minimum(dates.day.to_numpy(), 28) - 1
         rounds.append(pd.DataFrame({"firm": firm, "opened": opened, "closed": due, "months": term}))
         opened = due
     loans = pd.concat(rounds).sort_values(["opened", "firm"], ignore_index=True)
@@ -350,7 +353,7 @@ def _named(table: pd.DataFrame, ids: pd.Index, days: int) -> pd.DataFrame:
     )
 
 
-def _unaware(table: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
+def _as_known_on(table: pd.DataFrame, day: pd.Timestamp) -> pd.DataFrame:
     """The table with every date after `day` left empty."""
     dates = table.select_dtypes("datetime")
     return table.assign(**dates.where(dates <= day))

@@ -13,7 +13,7 @@ from scipy import sparse
 Mechanism = Literal["mixed", "customer", "supplier", "guarantee", "threshold"]
 
 # The hazard, summed over time, from losing all customers, all suppliers, or one guaranteed firm.
-BLOWS: dict[Mechanism, tuple[float, float, float]] = {
+INCOMING_HAZARDS: dict[Mechanism, tuple[float, float, float]] = {
     "mixed": (0.9, 0.2, 0.5),
     "customer": (1.2, 0, 0),
     "supplier": (0, 1.5, 0),
@@ -24,12 +24,12 @@ BLOWS: dict[Mechanism, tuple[float, float, float]] = {
 EASING = 0.25
 # Under "threshold", a firm shrugs off a smaller loss of income and is in crisis above it.
 BEARABLE_LOSS, CRISIS_HAZARD = 0.3, 0.13
-CHURN_HAZARD, CHURN_BLOW = 0.0015, 0.7
+CHURN_HAZARD, CHURN_CONTAGION = 0.0015, 0.7
 NEVER = np.iinfo(np.int32).max
 
 
 @dataclass
-class State:
+class FirmState:
     """Arrays of firms by runs. `fresh` and `felt` are the two stages of recent losses."""
 
     gone: np.ndarray
@@ -38,16 +38,16 @@ class State:
     tempted: np.ndarray
 
     @classmethod
-    def calm(cls, firms: int) -> "State":
+    def calm(cls, firms: int) -> "FirmState":
         return cls(np.zeros((firms, 1), dtype=bool), *np.zeros((3, firms, 1)))
 
-    def repeated(self, runs: int) -> "State":
-        return State(*(np.repeat(array, runs, axis=1) for array in vars(self).values()))
+    def repeated(self, runs: int) -> "FirmState":
+        return FirmState(*(np.repeat(array, runs, axis=1) for array in vars(self).values()))
 
 
 @dataclass(frozen=True)
-class Fates:
-    """The laws of an economy.
+class FailureModel:
+    """The true process by which the firms of a generated economy fail or leave.
 
     Attributes:
         income: Monthly amounts; rows receive from columns.
@@ -68,7 +68,7 @@ class Fates:
 
     def history(self, months: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The months in which firms failed, and those in which they left for another bank."""
-        state = State.calm(len(self.joined))
+        state = FirmState.calm(len(self.joined))
         failed, churned = np.full((2, len(self.joined)), NEVER)
         for month in range(months):
             failing, leaving = self._draw(state, month, self._risk(state, month), rng)
@@ -76,14 +76,14 @@ class Fates:
             self._advance(state, month, failing, leaving)
         return failed, churned
 
-    def replay(self, failed: np.ndarray, churned: np.ndarray, months: int) -> State:
+    def replay(self, failed: np.ndarray, churned: np.ndarray, months: int) -> FirmState:
         """The state after the first `months` months of a history."""
-        state = State.calm(len(self.joined))
+        state = FirmState.calm(len(self.joined))
         for month in range(months):
             self._advance(state, month, (failed == month)[:, None], (churned == month)[:, None])
         return state
 
-    def outlook(self, state: State, months: range, rng: np.random.Generator) -> np.ndarray:
+    def outlook(self, state: FirmState, months: range, rng: np.random.Generator) -> np.ndarray:
         """Each firm's chance of failing in `months`, averaged over the state's runs.
 
         Summing a run's monthly risks has the same mean as counting its failures, and less noise.
@@ -95,10 +95,10 @@ class Fates:
             self._advance(state, month, *self._draw(state, month, risk, rng))
         return chance
 
-    def _exposed(self, state: State, month: int) -> np.ndarray:
+    def _exposed(self, state: FirmState, month: int) -> np.ndarray:
         return (self.borrowed < month)[:, None] & ~state.gone
 
-    def _risk(self, state: State, month: int) -> np.ndarray:
+    def _risk(self, state: FirmState, month: int) -> np.ndarray:
         if self.mechanism == "threshold":
             pressure = CRISIS_HAZARD * (state.fresh + state.felt > BEARABLE_LOSS)
         else:
@@ -107,23 +107,26 @@ class Fates:
         return -np.expm1(-hazard) * self._exposed(state, month)
 
     def _draw(
-        self, state: State, month: int, risk: np.ndarray, rng: np.random.Generator
+        self, state: FirmState, month: int, risk: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         luck = rng.random(risk.shape)
         failing = luck < risk
         restless = CHURN_HAZARD + EASING / 2 * self.fragility[:, None] * state.tempted
         return failing, (luck > 1 - restless) & self._exposed(state, month) & ~failing
 
-    def _advance(self, state: State, month: int, failing: np.ndarray, leaving: np.ndarray) -> None:
+    def _advance(
+        self, state: FirmState, month: int, failing: np.ndarray, leaving: np.ndarray
+    ) -> None:
         trading = (self.joined <= month)[:, None] & ~state.gone
         inflow, outflow = self.income @ trading + 1e-9, self.income.T @ trading + 1e-9
-        customer, supplier, guarantee = BLOWS[self.mechanism]
+        customer, supplier, guarantee = INCOMING_HAZARDS[self.mechanism]
         loss = customer * (self.income @ failing) / inflow
         loss += supplier * (self.income.T @ failing) / outflow
         loss += guarantee * (self.guarantees @ failing)
         state.felt += EASING * (state.fresh - state.felt)
         state.fresh += loss * trading - EASING * state.fresh
         state.tempted += (
-            CHURN_BLOW * trading * (self.income @ leaving) / inflow - EASING / 2 * state.tempted
+            CHURN_CONTAGION * trading * (self.income @ leaving) / inflow
+            - EASING / 2 * state.tempted
         )
         state.gone |= failing | leaving

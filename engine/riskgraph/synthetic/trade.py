@@ -52,17 +52,14 @@ def links(
     target = rng.choice(firms, int(firms * (guaranteed + 0.05)))
     source = chain_mates(target, chains, np.ones(firms), rng)
     kind = np.where(np.arange(len(target)) < firms * guaranteed, "guarantee", "owner")
-    circles = np.argsort(chains, kind="stable")[: firms // CHAIN * CHAIN].reshape(-1, CHAIN)[
-        ::12, :4
-    ]
+    by_chain = np.argsort(chains, kind="stable")[: firms // CHAIN * CHAIN].reshape(-1, CHAIN)
+    circles = by_chain[::12, :4]
     one, other = np.nonzero(~np.eye(4, dtype=bool))
-    mutual = {
-        "source": circles[:, one].ravel(),
-        "target": circles[:, other].ravel(),
-        "kind": "guarantee",
-    }
+    mutual = {"source": circles[:, one].ravel(), "target": circles[:, other].ravel()}
     single = {"source": source, "target": target, "kind": kind}
-    table = distinct(pd.concat([pd.DataFrame(mutual), pd.DataFrame(single)]))
+    table = distinct(
+        pd.concat([pd.DataFrame(mutual).assign(kind="guarantee"), pd.DataFrame(single)])
+    )
     table["date"] = np.maximum(joined[table["source"]], joined[table["target"]])
     return table[table["date"] < days].reset_index(drop=True)
 

@@ -10,9 +10,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from network.small_books import NOBODY, PAYMENTS, link, monthly, network_of
+from riskgraph.network.communities.history import publish_history
 from riskgraph.network.communities.leiden import modularity
-from riskgraph.network.communities.rule_search import Search, Trial
-from riskgraph.network.structure import EdgeRule, publish_history
+from riskgraph.network.communities.rule_search import RuleTrial, Search
+from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.synthetic.economy import generate
 
 END = pd.Timestamp("2023-12-31")
@@ -41,7 +42,7 @@ def test_the_search_climbs_to_the_peak_by_doubling(scale):
 
     def judge(rule):
         miss = abs(math.log2(rule.scale / scale)) + abs(rule.floors.get("months", 1) - 4)
-        return Trial(kept=1, communities=9, stability=1 / (1 + miss), explained=0.5)
+        return RuleTrial(kept=1, communities=9, stability=1 / (1 + miss), explained=0.5)
 
     rule = Search(judge, ties, EdgeRule({"months": 2})).run(with_floors=True)
     assert rule == EdgeRule({"months": 4}, scale)

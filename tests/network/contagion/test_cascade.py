@@ -39,7 +39,7 @@ def even(probability, **settings):
     return Cascade.from_state({"settings": settings, "weights": weights, "traits": [], "links": []})
 
 
-def standing_of(prior, months=np.nan):
+def state_of(prior, months=np.nan):
     return PartyState(
         np.array(prior, float),
         np.broadcast_to(months, len(prior)),
@@ -82,7 +82,7 @@ def assert_recovered(cascade):
         (6, np.exp(6 * planted.FADING)),
         (np.nan, planted.PENDING),
     ):
-        edges = cascade.edges(snapshot, standing_of([0.05] * 5, [months, *[np.nan] * 4]))
+        edges = cascade.edges(snapshot, state_of([0.05] * 5, [months, *[np.nan] * 4]))
         assert edges["probability"][edges["source"] == 0].tolist() == pytest.approx(
             -np.expm1(-sudden * timing), rel=0.3
         )
@@ -91,7 +91,7 @@ def assert_recovered(cascade):
 
 def test_planted_weights_are_recovered(cascade):
     assert_recovered(cascade)
-    assert cascade.priors(standing_of([0.08]))[0] == pytest.approx(0.08 / 1.92, rel=0.15)
+    assert cascade.priors(state_of([0.08]))[0] == pytest.approx(0.08 / 1.92, rel=0.15)
     table = cascade.table().set_index(["applies to", "attribute"])["weight"]
     assert table["party at risk", "age, from middling to highest"] == pytest.approx(
         planted.AGE, abs=0.12
@@ -120,7 +120,7 @@ def test_contagion_is_not_counted_twice(cascade):
 
 def test_own_shares_divide_the_cascade_pd():
     snapshot = snapshot_of(3, {"source": [0], "target": [1]})
-    shares = even(0.5).own_shares(snapshot, standing_of([0.1] * 3, [0, np.nan, np.nan]))
+    shares = even(0.5).own_shares(snapshot, state_of([0.1] * 3, [0, np.nan, np.nan]))
     assert shares.tolist() == pytest.approx([1, 0.1 / 0.55, 1], rel=1e-5)
 
 
@@ -129,7 +129,7 @@ def test_one_off_payments_do_not_hide_a_lost_customers_share():
     cascade = Cascade.from_state({"settings": {}, "weights": weights, "traits": [], "links": []})
     ties = {"source": [0, 1, 0], "target": [2, 2, 3], "inflow_share": [0.4, 0.6, 1]}
     snapshot = snapshot_of(4, ties | {"kept": [True, False, True]})
-    edges = cascade.edges(snapshot, standing_of([0.1] * 4, [0, *[np.nan] * 3]))
+    edges = cascade.edges(snapshot, state_of([0.1] * 4, [0, *[np.nan] * 3]))
     diluted, whole = -np.log1p(-edges["probability"][edges["source"] == 0])
     assert diluted / whole == pytest.approx(1 / 0.4)
 
@@ -170,7 +170,7 @@ def test_messages_are_exact_on_a_tree_with_parallel_edges():
     source, target = np.array([[0, 1, 1, 1, 2, 1, 3, 4], [1, 0, 2, 2, 1, 3, 4, 3]])
     hazard, prior = np.linspace(0.2, 1.5, 8), np.array([0.1, 0.02, 0.3, 0, 1])
     stands = (1 - prior) * np.exp(
-        -np.bincount(target, messages.blows(source, target, hazard, prior))
+        -np.bincount(target, messages.incoming_hazard(source, target, hazard, prior))
     )
     assert 1 - stands == pytest.approx(
         enumerated(source, target, -np.expm1(-hazard), prior), rel=1e-5
@@ -179,7 +179,7 @@ def test_messages_are_exact_on_a_tree_with_parallel_edges():
 
 def test_users_are_shown_the_true_chance_on_a_guarantee_circle():
     snapshot = snapshot_of(4, {"source": [0, 0, 0, 1, 1, 2], "target": [1, 2, 3, 2, 3, 3]})
-    state, truth = standing_of([0.01] * 4), enumerated(*clique(4), 0.7, [0, 0.01, 0.01, 0.01])[0]
+    state, truth = state_of([0.01] * 4), enumerated(*clique(4), 0.7, [0, 0.01, 0.01, 0.01])[0]
     assert even(0.7).contagion(snapshot, state) == pytest.approx(truth, rel=1e-4)
     assert even(0.7).features(snapshot, state)["contagion"].min() > 2 * truth
 
@@ -188,7 +188,7 @@ def test_seeds_and_stable_ties_can_be_restricted():
     snapshot = snapshot_of(
         4, {"source": [1, 2, 3], "target": [0, 0, 0], "kept": [True, True, False]}
     )
-    state = standing_of([0.1] * 4, [np.nan, np.nan, 0, 0])
+    state = state_of([0.1] * 4, [np.nan, np.nan, 0, 0])
     for settings, stands in (
         ({}, 0.95 / 4),
         ({"seeds": "defaults"}, 1 / 4),
@@ -199,7 +199,7 @@ def test_seeds_and_stable_ties_can_be_restricted():
 
 def test_blame_splits_the_hazard():
     snapshot = snapshot_of(3, {"source": [1, 0], "target": [0, 2]})
-    state = standing_of([0.1, 0.2, 0.3], [np.nan, np.nan, 0])
+    state = state_of([0.1, 0.2, 0.3], [np.nan, np.nan, 0])
     blame = even(0.5).blame(snapshot, state, [0])
     assert blame[["counterparty", "tie", "forward"]].to_numpy().tolist() == [
         [2, 1, False],
@@ -218,7 +218,7 @@ def test_summaries_leave_the_party_out():
         "inflow_share": [0.5, 0.2, 0.3, 1, 0.1],
         "outflow_share": 1.0,
     }
-    state = standing_of([0.9, 0.1, 0.5, 0.5], [np.nan, np.nan, 3, 40])
+    state = state_of([0.9, 0.1, 0.5, 0.5], [np.nan, np.nan, 3, 40])
     row = even(0.5).features(snapshot_of(4, ties), state).iloc[0]
     assert row[
         [name for name in row.index if not name.startswith(("cascade", "contagion"))]
@@ -240,8 +240,7 @@ def test_summaries_leave_the_party_out():
 def test_a_default_long_past_has_spent_its_effect(cascade):
     snapshot = snapshot_of(2, {"source": [0], "target": [1], "inflow_share": 1.0})
     fresh, old = (
-        cascade.contagion(snapshot, standing_of([0.05] * 2, [months, np.nan]))[1]
-        for months in (0, 48)
+        cascade.contagion(snapshot, state_of([0.05] * 2, [months, np.nan]))[1] for months in (0, 48)
     )
     assert old < fresh / 100
 
@@ -249,7 +248,7 @@ def test_a_default_long_past_has_spent_its_effect(cascade):
 def test_a_new_kind_of_link_gets_what_links_share(cascade):
     ties = {"source": [1, 2], "target": [0, 0], "payment": False, "kind": ["guarantee", "cousin"]}
     _, guarantor, cousin = cascade.contagion(
-        snapshot_of(3, ties), standing_of([0.05] * 3, [0, np.nan, np.nan])
+        snapshot_of(3, ties), state_of([0.05] * 3, [0, np.nan, np.nan])
     )
     assert 0.01 < cousin < guarantor
 
@@ -266,6 +265,6 @@ def test_bad_input_is_refused():
     with pytest.raises(InputError, match="gradient, grid, constant"):
         Cascade("magic")
     with pytest.raises(ValueError, match="from 0 to 1"):
-        standing_of([np.nan])
+        state_of([np.nan])
     with pytest.raises(ValueError, match="future"):
-        standing_of([0.1], -1)
+        state_of([0.1], -1)

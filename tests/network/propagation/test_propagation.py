@@ -13,7 +13,7 @@ from network.contagion.oracles import (
     simulated,
 )
 from riskgraph.errors import InputError
-from riskgraph.network.propagation import solver as propagation
+from riskgraph.network.propagation import solver
 from riskgraph.network.propagation.solver import NotSettledWarning, brought_down, propagate
 
 SHAPES = {
@@ -167,7 +167,7 @@ def test_without_edges_the_priors_stand():
 
 
 def test_stopping_early_is_reported(monkeypatch):
-    monkeypatch.setattr(propagation, "ROUNDS", 1)
+    monkeypatch.setattr(solver, "ROUNDS", 1)
     with pytest.warns(NotSettledWarning, match="did not converge"):
         propagate(*SHAPES["triangles on one node"], 0.9, np.full(5, 0.01))
 

@@ -8,7 +8,7 @@ import pytest
 from riskgraph import FactorNetwork
 from riskgraph.errors import InputError
 from riskgraph.intake import settings
-from riskgraph.network.similarity import features as similarity
+from riskgraph.network.similarity import features
 from riskgraph.network.similarity.distance import DistanceNetwork
 from riskgraph.network.similarity.features import SimilarityFeatures, chosen_columns
 from riskgraph.store.connection import Transaction
@@ -50,8 +50,8 @@ def test_training_features_agree_with_networkx(db, network):
 @every_network
 @pytest.mark.parametrize("exact_loans", [5000, 10])
 def test_a_training_loan_placed_anew_measures_the_same(db, monkeypatch, network, exact_loans):
-    monkeypatch.setattr(similarity, "EXACT_LOANS", exact_loans)
-    monkeypatch.setattr(similarity, "LANDMARKS", 32)
+    monkeypatch.setattr(features, "EXACT_LOANS", exact_loans)
+    monkeypatch.setattr(features, "LANDMARKS", 32)
     values, loans = book()
     fitted = SimilarityFeatures.fit(db, values, loans, network, 0)
     degree, harmonic, _ = fitted.place(values, np.arange(200))

@@ -44,7 +44,7 @@ class CommunityHistory:
 
 
 def follow(partitions: dict[pd.Timestamp | None, pd.Series]) -> CommunityHistory:
-    """Give lasting ids to the communities of successive periods, and tell what befell them."""
+    """Give lasting ids to the communities of successive periods, and list what happened to each."""
     used: set[int] = set()
     before, events, periods = pd.Series(index=pd.Index([], dtype="str"), dtype="int64"), [], []
     for number, (period, partition) in enumerate(partitions.items()):

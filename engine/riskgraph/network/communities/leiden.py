@@ -84,7 +84,7 @@ def same_community(ties: pd.DataFrame, community: np.ndarray) -> np.ndarray:
 def modularity(edges: pd.DataFrame, community: np.ndarray) -> float:
     """The share of weight inside communities, less what chance would put there (Newman).
 
-    It is near 0 both for one giant community and for dust.
+    It is near 0 both for one giant community and for many tiny ones.
     """
     weight = edges["weight"].to_numpy()
     if not weight.any():

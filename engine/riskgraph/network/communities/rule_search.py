@@ -1,7 +1,7 @@
 """The search for the edge rule and resolution that give the most stable communities.
 
 A rule is judged by the adjusted Rand index between its communities in two views of the network.
-That alone would reward one giant community, dust, or a rule that keeps a handful of edges. So it is
+That alone would reward one giant community, many tiny ones, or a rule with few edges. So it is
 multiplied by how much of the *other* view's trade the communities explain, measured on all ties.
 """
 
@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 import pandas as pd
 
-from riskgraph.network.communities import leiden as communities
+from riskgraph.network.communities import leiden
 from riskgraph.network.communities.leiden import as_edges, degrees, without_hubs
 from riskgraph.network.ties.edge_rule import EdgeRule, rule_measure
 from riskgraph.store.connection import Database
@@ -30,7 +30,7 @@ THINNED = 0.9
 
 
 @dataclass(frozen=True)
-class Trial:
+class RuleTrial:
     """How one rule did.
 
     Attributes:
@@ -46,7 +46,7 @@ class Trial:
 
     @property
     def score(self) -> float:
-        """-1 for a rule that was refused for keeping too little."""
+        """Stability times explained trade; -1 for a rule that keeps too few ties."""
         if np.isnan(self.stability):
             return -1
         return max(self.stability, 0) * max(self.explained, 0)
@@ -58,10 +58,10 @@ class Search:
     `ties` are those of the present window, without hubs, from which floors are drawn.
     """
 
-    def __init__(self, judge: Callable[[EdgeRule], Trial], ties: pd.DataFrame, start: EdgeRule):
+    def __init__(self, judge: Callable[[EdgeRule], RuleTrial], ties: pd.DataFrame, start: EdgeRule):
         self.judge, self.ties, self.best = judge, ties, start
         self.parties = len(np.union1d(ties["source"], ties["target"]))
-        self.tried: list[tuple[EdgeRule, Trial]] = []
+        self.tried: list[tuple[EdgeRule, RuleTrial]] = []
 
     def run(self, with_floors: bool) -> EdgeRule:
         """The best rule found, with the table of all that were tried."""
@@ -110,7 +110,7 @@ class Search:
             elif (misses := misses + 1) == patience:
                 return
 
-    def _trial(self, rule: EdgeRule) -> Trial:
+    def _trial(self, rule: EdgeRule) -> RuleTrial:
         for known, trial in self.tried:
             if known == rule:
                 return trial
@@ -138,25 +138,25 @@ class Judge(ExitStack):
         self.whole = [as_edges(view, parties) for view in views]
         self.in_both = np.all([degrees(edges, parties) > 0 for edges in self.whole], axis=0)
         self.well_tied = degrees(as_edges(ties, parties), parties) > 1
-        # Lasting ties read in the same order give the same arbitrary cuts, which would look stable.
+        # One view is shuffled: in the same order, Leiden's arbitrary cuts would look stable.
         self.orders = [np.arange(parties), np.random.default_rng(seed).permutation(parties)]
         self.floors: dict[str, float] | None = None
 
-    def __call__(self, rule: EdgeRule) -> Trial:
+    def __call__(self, rule: EdgeRule) -> RuleTrial:
         kept = rule.keeps(self.ties)
         covered = degrees(self.ties[kept], self.parties)[self.well_tied] > 0
         if covered.sum() < LEAST_COVERAGE * len(covered):
-            return Trial(kept.mean(), np.nan, np.nan, np.nan)
+            return RuleTrial(kept.mean(), np.nan, np.nan, np.nan)
         if rule.floors != self.floors:
             self._project(rule)
         one, other = side_by_side(
             lambda k: self.finders[k](rule.scale)[self.orders[k]], range(2), QUERIES_AT_ONCE
         )
-        explained = map(communities.modularity, self.whole, (other, one))
-        return Trial(
+        explained = map(leiden.modularity, self.whole, (other, one))
+        return RuleTrial(
             kept=kept.mean(),
             communities=one.max() + 1,
-            stability=round(communities.agreement(one[self.in_both], other[self.in_both]), 6),
+            stability=round(leiden.agreement(one[self.in_both], other[self.in_both]), 6),
             explained=round(sum(explained) / 2, 6),
         )
 
@@ -168,7 +168,7 @@ class Judge(ExitStack):
             kept = view[rule.keeps(view)]
             moved = kept.assign(source=order[kept["source"]], target=order[kept["target"]])
             edges = as_edges(moved, self.parties)
-            return self.enter_context(communities.leiden(self.db, edges, self.parties, self.seed))
+            return self.enter_context(leiden.leiden(self.db, edges, self.parties, self.seed))
 
         self.floors, self.finders = rule.floors, side_by_side(project, range(2), QUERIES_AT_ONCE)
 

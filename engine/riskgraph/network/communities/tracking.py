@@ -102,15 +102,10 @@ def events(matching: Matching, before: pd.Series, after: pd.Series) -> list[dict
     for community in sorted(old_sizes | new_sizes):
         was, size = old_sizes.get(community, 0), new_sizes.get(community, 0)
         event = "merge" if community in merged else "split" if community in split else None
-        rows.append(
-            {
-                "community": community,
-                "event": event or _change_in_size(was, size),
-                "size": size,
-                "stability": matching.closest.get(community, 0.0) if size else np.nan,
-                "related": sorted({*merged.get(community, ()), *split.get(community, ())}),
-            }
-        )
+        stability = matching.closest.get(community, 0.0) if size else np.nan
+        related = sorted({*merged.get(community, ()), *split.get(community, ())})
+        row = {"community": community, "event": event or _change_in_size(was, size), "size": size}
+        rows.append(row | {"stability": stability, "related": related})
     return rows
 
 

@@ -49,7 +49,7 @@ def _calibrate(
 
 @dataclass(frozen=True)
 class Calibrated:
-    """Parties and the edges between them, one for each ordered pair, sorted by source.
+    """A cascade that reproduces given pds. It has one edge for each ordered pair, by source.
 
     Attributes:
         sudden: An edge's probability were its source to fail today.
@@ -141,7 +141,7 @@ class Calibrated:
         return either(jolt, np.minimum(beyond(after, before), alone))
 
     def reach(self, worth: np.ndarray) -> np.ndarray:
-        """Roughly the `worth` that each party would bring down, within three edges, and its own."""
+        """A rough cost of each party's failure: its `worth`, and that lost within three edges."""
         shape = (len(worth),) * 2
         usual, sudden = (
             sparse.csr_array((chance, self.target, self.starts), shape)

@@ -56,9 +56,8 @@ def on_grid(likelihood: Likelihood) -> Weights:
     for axis, values in 2 * axes:
         trials = [np.where(axis, value, weights) for value in values]
         weights = max(trials, key=lambda trial: gain(likelihood.chances(trial), likelihood.bad))
-    return _named(
-        likelihood, _descend(likelihood, likelihood.loss, weights, np.arange(len(weights)) < 2)[1]
-    )
+    prior_only = np.arange(len(weights)) < 2
+    return _named(likelihood, _descend(likelihood, likelihood.loss, weights, prior_only)[1])
 
 
 def gain(chance: np.ndarray, bad: np.ndarray) -> float:
@@ -74,7 +73,7 @@ def gain(chance: np.ndarray, bad: np.ndarray) -> float:
 
 def _if_convincing(likelihood: Likelihood, free: np.ndarray) -> Weights:
     """Fit the `free` weights, and keep only the prior's unless contagion clearly fits better."""
-    # A term that is left out is 0, and is believed to be.
+    # A term that is left out gets a prior mean of 0, so its weight of 0 costs nothing.
     likelihood.mean = likelihood.mean * free
     loss, weights = _descend(likelihood, likelihood.loss, likelihood.mean, free)
     plain_loss, plain = _descend(
@@ -100,8 +99,8 @@ def _descend(
         step[moving] = _newton_step(
             curvature, gradient[moving], likelihood.most[moving] - weights[moving]
         )
-        # The curvature is local, so no weight may leap by more than its spread.
-        step /= max(1, np.abs(step / likelihood.spread[: len(step)]).max())
+        # The curvature is local, so no weight may leap by more than its prior deviation.
+        step /= max(1, np.abs(step / likelihood.deviation[: len(step)]).max())
         while (
             -gradient @ step > SETTLED
             and (reached := loss(weights + step))[0] > value + 1e-4 * gradient @ step
@@ -127,17 +126,11 @@ def _updated(curvature: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.
     expected = curvature @ step
     if change @ step <= 0.01 * expected @ step:
         return curvature
-    return (
-        curvature
-        + np.outer(change, change) / (change @ step)
-        - np.outer(expected, expected) / (expected @ step)
-    )
+    added = curvature + np.outer(change, change) / (change @ step)
+    return added - np.outer(expected, expected) / (expected @ step)
 
 
 def _named(likelihood: Likelihood, weights: np.ndarray) -> Weights:
-    """Rounded, so that the last digits of the arithmetic never reach a score."""
-    return {
-        key: weight
-        for key, weight in zip(likelihood.keys, weights.round(5).tolist(), strict=False)
-        if weight
-    }
+    """The weights by key, rounded so that floating-point noise never reaches a score."""
+    rounded = zip(likelihood.keys, weights.round(5).tolist(), strict=False)
+    return {key: weight for key, weight in rounded if weight}

@@ -15,7 +15,7 @@ PRIOR_LEVEL: Key = ("own risk", "level of the odds")
 PRIOR_SLOPE: Key = ("own risk", "slope of the log odds")
 # The log odds about which the slope turns.
 PIVOT = -3.0
-# Beyond the first many edges, weak ones are thinned. Beyond the second, communities are sampled.
+# Above FEW_EDGES, weak edges are sampled; above MOST_EDGES, whole communities are too.
 FEW_EDGES, MOST_EDGES = 150_000, 700_000
 
 
@@ -25,7 +25,7 @@ def refitted(log_odds: np.ndarray, level: float, slope: float) -> np.ndarray:
 
 
 class Likelihood:
-    """All cases side by side, as one graph.
+    """The posterior of the cascade's weights, with all past cases joined into one graph.
 
     A vector of weights follows `keys`: the prior's level and slope, and then the edges' terms.
     """
@@ -36,12 +36,9 @@ class Likelihood:
         drawn = _draw(cases, [Edges.of(case.snapshot, case.state, stable_only) for case in cases])
         edges, labelled, stands_for = zip(*drawn, strict=True)
         first = np.cumsum([0, *(len(case.label) for case in cases)])
-        self.source = np.concatenate(
-            [own.source + start for own, start in zip(edges, first, strict=False)]
-        )
-        self.target = np.concatenate(
-            [own.target + start for own, start in zip(edges, first, strict=False)]
-        )
+        start = np.repeat(first[:-1], [len(own.tie) for own in edges])
+        self.source = np.concatenate([own.source for own in edges]) + start
+        self.target = np.concatenate([own.target for own in edges]) + start
         self.wiring = messages.Wiring.of(self.source, self.target, first[-1])
         self.stands_for = np.concatenate(stands_for)
         self.failed = np.concatenate([case.state.failed for case in cases])
@@ -59,7 +56,7 @@ class Likelihood:
         beliefs, self.design = _design(cases, edges, scales)
         beliefs = {PRIOR_LEVEL: Belief(0, 2), PRIOR_SLOPE: Belief(1, 0.5)} | beliefs
         self.keys = list(beliefs)
-        self.mean, self.spread, self.most = np.array(list(beliefs.values()), dtype=float).T
+        self.mean, self.deviation, self.most = np.array(list(beliefs.values()), dtype=float).T
 
     def chances(self, weights: np.ndarray) -> np.ndarray:
         """Each labelled party's chance of default."""
@@ -67,14 +64,14 @@ class Likelihood:
         spared, _ = messages.forward(
             self.wiring, self.wiring.probability(self._hazard(weights)), self._seeds(own)
         )
-        return -np.expm1(self._log_standing(own, spared))
+        return -np.expm1(self._log_survival(own, spared))
 
     def loss(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log posterior, and its gradient."""
         own, hazard = refitted(self.log_odds, *weights[:2]), self._hazard(weights)
         probability = self.wiring.probability(hazard)
         spared, stands = messages.forward(self.wiring, probability, self._seeds(own))
-        misfit, pull = self._misfit(self._log_standing(own, spared))
+        misfit, pull = self._misfit(self._log_survival(own, spared))
         by_probability, by_seed = messages.backward(self.wiring, probability, spared, stands, pull)
         by_hazard = (by_probability * (messages.CEILING - probability))[self.wiring.wire]
         by_own = self._by_own(own, pull + by_seed * self.seeding)
@@ -85,7 +82,7 @@ class Likelihood:
     def loss_without_contagion(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """As `loss`, for only the prior's two weights."""
         own = refitted(self.log_odds, *weights)
-        misfit, pull = self._misfit(self._log_standing(own, np.ones((1, len(self.wiring.source)))))
+        misfit, pull = self._misfit(self._log_survival(own, np.ones((1, len(self.wiring.source)))))
         return self._with_beliefs(weights, misfit, self._by_own(own, pull))
 
     def curvature(self, weights: np.ndarray) -> np.ndarray:
@@ -100,7 +97,7 @@ class Likelihood:
         )[self.labelled]
         chance = self.chances(weights).clip(1e-6)
         information = np.einsum("pi,pj->ij", slopes * ((1 - chance) / chance)[:, None], slopes)
-        return self.evidence * information + np.diag(self.spread**-2)
+        return self.evidence * information + np.diag(self.deviation**-2)
 
     def _hazard(self, weights: np.ndarray) -> np.ndarray:
         return terms.hazard_of(self.design @ weights[2:]) * self.stands_for
@@ -108,19 +105,18 @@ class Likelihood:
     def _seeds(self, own: np.ndarray) -> np.ndarray:
         return np.where(self.seeding, own, self.failed)
 
-    def _log_standing(self, own: np.ndarray, spared: np.ndarray) -> np.ndarray:
+    def _log_survival(self, own: np.ndarray, spared: np.ndarray) -> np.ndarray:
         """The log of each labelled party's chance of not defaulting."""
         starts = self.wiring.starts
         # `reduceat` gives a party without wires the next party's first.
         by_all = np.where(np.diff(starts) > 0, np.multiply.reduceat(spared[-1], starts[:-1]), 1)
-        state = ((1 - own) * by_all)[self.labelled]
-        return np.log(state.clip(1e-300, 1 - 1e-12))
+        return np.log(((1 - own) * by_all)[self.labelled].clip(1e-300, 1 - 1e-12))
 
-    def _misfit(self, log_standing: np.ndarray) -> tuple[float, np.ndarray]:
-        """The negative log likelihood, and its gradient by each party's log chance of standing."""
-        chance, pull = -np.expm1(log_standing), np.zeros(len(self.failed))
+    def _misfit(self, log_survival: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log likelihood, and its gradient by each party's log chance of survival."""
+        chance, pull = -np.expm1(log_survival), np.zeros(len(self.failed))
         pull[self.labelled] = np.where(self.bad, (1 - chance) / chance, -1)
-        return -np.where(self.bad, np.log(chance), log_standing).sum(), pull
+        return -np.where(self.bad, np.log(chance), log_survival).sum(), pull
 
     def _by_own(self, own: np.ndarray, pull: np.ndarray) -> np.ndarray:
         return -np.array([(pull * own).sum(), (pull * own * (self.log_odds - PIVOT)).sum()])
@@ -128,11 +124,10 @@ class Likelihood:
     def _with_beliefs(
         self, weights: np.ndarray, misfit: float, gradient: np.ndarray
     ) -> tuple[float, np.ndarray]:
-        mean, spread = self.mean[: len(weights)], self.spread[: len(weights)]
-        surprise = (weights - mean) / spread
-        return self.evidence * misfit + (
-            surprise**2
-        ).sum() / 2, self.evidence * gradient + surprise / spread
+        mean, deviation = self.mean[: len(weights)], self.deviation[: len(weights)]
+        surprise = (weights - mean) / deviation
+        loss = self.evidence * misfit + (surprise**2).sum() / 2
+        return loss, self.evidence * gradient + surprise / deviation
 
 
 def _design(
@@ -142,23 +137,16 @@ def _design(
     columns: dict[Key, list[Term]] = {}
     first = 0
     for case, own in zip(cases, edges, strict=True):
-        for term in chain(
-            terms.tie_terms(case.snapshot.ties, case.state, own, scales),
-            terms.timing_terms(case.state, own, scales),
-        ):
-            columns.setdefault(term.key, []).append(
-                term._replace(rows=(term.rows + first).astype(np.int32))
-            )
+        of_ties = terms.tie_terms(case.snapshot.ties, case.state, own, scales)
+        for term in chain(of_ties, terms.timing_terms(case.state, own, scales)):
+            rows = (term.rows + first).astype(np.int32)
+            columns.setdefault(term.key, []).append(term._replace(rows=rows))
         first += len(own.source)
     parts = list(chain.from_iterable(columns.values()))
-    starts = np.cumsum(
-        [0, *(sum(len(part.rows) for part in column) for column in columns.values())],
-        dtype=np.int32,
-    )
-    values, rows = (
-        np.concatenate([part.values for part in parts]),
-        np.concatenate([part.rows for part in parts]),
-    )
+    sizes = [sum(len(part.rows) for part in column) for column in columns.values()]
+    starts = np.cumsum([0, *sizes], dtype=np.int32)
+    values = np.concatenate([part.values for part in parts])
+    rows = np.concatenate([part.rows for part in parts])
     design = sparse.csc_array((values, rows, starts), (first, len(columns))).tocsr()
     return {key: column[0].belief for key, column in columns.items()}, design
 
@@ -191,7 +179,7 @@ def _draw(
 
 
 def _importance(case: Case, edges: Edges) -> np.ndarray:
-    """1 for links, large shares and defaulters' edges, and down to a tenth for the rest."""
+    """Each edge's chance of being drawn: from 0.1, to 1 for links, large shares, defaulters."""
     ties = case.snapshot.ties
     regularity = ties["regularity"].to_numpy(float)[edges.tie]
     weight = np.nan_to_num(edges.shares(ties)[0] * np.sqrt(regularity) * 20, nan=1)

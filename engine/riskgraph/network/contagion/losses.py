@@ -90,22 +90,15 @@ class StressTest:
         if not 0 <= correlation < 1:
             raise InputError(f"The correlation is {correlation}; it must be from 0 to below 1.")
         book = self._party, self._pds, self._at_stake
-        *sides, weight = scenarios.simulate(
-            self._cascade, self._newly(failed), *book, correlation, seed
-        )
-        table = {}
-        for side, losses, pds in zip(
-            ("before", "after"), sides, (self._pds, self.shock(failed).loan_pd), strict=True
-        ):
-            rows = {
-                "expected loss": (pds * self._at_stake).sum(),
-                "simulated mean": (weight * losses).sum(),
-            }
+        found = scenarios.simulate(self._cascade, self._newly(failed), *book, correlation, seed)
+        table, weight = {}, found.weight
+        for side, pds in ("before", self._pds), ("after", self.shock(failed).loan_pd):
+            losses = getattr(found, side)
+            rows = {"expected loss": (pds * self._at_stake).sum()}
+            rows["simulated mean"] = (weight * losses).sum()
             for level in LEVELS:
-                name = f"{100 * level:g}%"
-                rows[f"VaR {name}"], rows[f"expected shortfall {name}"] = scenarios.tail(
-                    losses, weight, level
-                )
+                name, tail = f"{100 * level:g}%", scenarios.tail(losses, weight, level)
+                rows[f"VaR {name}"], rows[f"expected shortfall {name}"] = tail
             table[side] = rows
         return pd.DataFrame(table)
 
@@ -121,12 +114,9 @@ class StressTest:
         candidates = np.argsort(-rough, kind="stable")[: min(count + 10, np.count_nonzero(rough))]
         cost = np.array([(self.shock([party]).uplift * worth).sum() for party in candidates])
         direct = worth[candidates]
-        table = pd.DataFrame(
-            {"party": candidates, "cost": cost, "direct": direct, "contagion": cost - direct}
-        )
-        return table.sort_values(
-            ["cost", "party"], ascending=[False, True], ignore_index=True
-        ).head(count)
+        table = {"party": candidates, "cost": cost, "direct": direct, "contagion": cost - direct}
+        ranked = pd.DataFrame(table).sort_values(["cost", "party"], ascending=[False, True])
+        return ranked.head(count).reset_index(drop=True)
 
     def _newly(self, failed: Positions) -> np.ndarray:
         parties = np.unique(np.asarray(failed, dtype=np.int64))

@@ -49,16 +49,16 @@ class Wiring(NamedTuple):
         return -CEILING * np.expm1(-np.bincount(self.wire, hazard, len(self.source)))
 
 
-def blows(
+def incoming_hazard(
     source: np.ndarray,
     target: np.ndarray,
     hazard: np.ndarray,
     prior: np.ndarray,
     db: "Database | None" = None,
 ) -> np.ndarray:
-    """The hazard that arrives along each edge, allowing for the chance that its source stands.
+    """The hazard that arrives along each edge, allowing for the chance that its source survives.
 
-    A party is brought down with chance 1 - exp(-sum of its blows). With `db`, Neo4j does the work.
+    A party is brought down with chance 1 - exp(-the sum over its edges). With `db`, Neo4j runs it.
     """
     if not len(source):
         return np.zeros(0)
@@ -67,14 +67,8 @@ def blows(
     if db is None:
         spared = forward(wiring, probability, prior)[0][-1]
     else:
-        lists = {
-            "starts": wiring.starts,
-            "source": wiring.source,
-            "reverse": wiring.reverse,
-            "probability": probability,
-            "prior": prior,
-        }
-        sent = {name: values.tolist() for name, values in lists.items()}
+        lists = wiring._asdict() | {"probability": probability, "prior": prior}
+        sent = {name: values.tolist() for name, values in lists.items() if name != "wire"}
         spared = np.array(db.columns("cascade/pass_messages", sweeps=SWEEPS, **sent)["spared"])
     share = hazard / np.bincount(wiring.wire, hazard)[wiring.wire]
     return share * np.abs(np.log(spared))[wiring.wire]
@@ -84,7 +78,7 @@ def blows(
 def forward(
     wiring: Wiring, probability: np.ndarray, prior: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """After each sweep, the chance that each wire spares its target, and that each party stands.
+    """After each sweep, the chance that each wire spares its target, and each party survives.
 
     The same steps as cypher/cascade/pass_messages.cypher.
     """

@@ -1,4 +1,4 @@
-"""What the cascade is told about parties, and what it learns from."""
+"""The cascade's inputs: each party's prior and default status, and past cases to learn from."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from riskgraph.network.snapshot import Snapshot
 
 @dataclass(frozen=True)
 class PartyState:
-    """How each party of a snapshot stands, in the order of `snapshot.parties`.
+    """Each party's prior, default status and traits, in the order of `snapshot.parties`.
 
     Attributes:
         prior: Its pd over the horizon from its own features; a base rate if it has no loan.
@@ -35,14 +35,14 @@ class PartyState:
 
     @property
     def log_odds(self) -> np.ndarray:
-        """Of the prior; 0 for defaulters, whose prior is never used."""
+        """The log odds of the prior; 0 for defaulters, whose prior is never used."""
         prior = np.where(self.failed, 0.5, self.prior).clip(1e-9, 1 - 1e-9)
         return np.log(prior / (1 - prior))
 
 
 @dataclass(frozen=True)
 class Case:
-    """A past snapshot and what followed.
+    """A past snapshot, the state of its parties, and which of them went on to default.
 
     Attributes:
         label: 1 for a party that defaulted within the horizon, 0 for one that did not, else -1.
@@ -54,5 +54,5 @@ class Case:
 
     @property
     def labelled(self) -> np.ndarray:
-        """A party that was already in default has nothing left to predict."""
+        """Whether each party can be learned from: it has a label and was not yet in default."""
         return (self.label >= 0) & ~self.state.failed

@@ -11,7 +11,7 @@ from riskgraph.network.contagion.calibrated import Calibrated, beyond
 # The number of scenarios falls with the size of the book, so that this much work is done.
 WORK, FEWEST, MOST = 1e8, 1000, 100_000
 BATCH_CELLS = 2_000_000
-# Economies are drawn from this wider and gloomier normal, and weighted back, to fill the tail.
+# Economies are drawn from this wider normal with a worse mean, and reweighted, to fill the tail.
 GLOOM, WIDTH = -0.8, 1.4
 
 

@@ -11,16 +11,11 @@ RECENT_MONTHS = 12
 
 
 def risk_around(snapshot: Snapshot, state: PartyState, edges: Edges) -> dict[str, np.ndarray]:
-    """Feature columns. A mean is NaN where there is nobody to average."""
-    prior = np.where(state.failed, 0, state.prior)
-    recent = state.failed_months <= RECENT_MONTHS
-    return (
-        _neighbours(
-            edges.where(snapshot.ties["kept"].to_numpy(bool)[edges.tie]), state, prior, recent
-        )
-        | _trade(snapshot, edges, state, prior, recent)
-        | _community(snapshot.parties["community"].to_numpy(np.int64), state, prior, recent)
-    )
+    """Mean pds and defaults among neighbours and community; NaN where there are none."""
+    risk = state, np.where(state.failed, 0, state.prior), state.failed_months <= RECENT_MONTHS
+    kept = edges.where(snapshot.ties["kept"].to_numpy(bool)[edges.tie])
+    community = snapshot.parties["community"].to_numpy(np.int64)
+    return _neighbours(kept, *risk) | _trade(snapshot, edges, *risk) | _community(community, *risk)
 
 
 def _neighbours(
@@ -54,10 +49,8 @@ def _trade(
             np.bincount(edges.target[side], shares[side] * values[edges.source[side]], len(prior))
             for values in (prior, ~state.failed, recent)
         )
-        features |= {
-            f"{role}' mean pd": ratio(at_risk, sound),
-            f"share of {flow} lost to defaults": lost,
-        }
+        features[f"{role}' mean pd"] = ratio(at_risk, sound)
+        features[f"share of {flow} lost to defaults"] = lost
     return features
 
 

@@ -30,16 +30,16 @@ DOUBLING = np.log(2)
 
 
 class Belief(NamedTuple):
-    """What a weight is taken to be before any data: a normal distribution, cut off above."""
+    """A weight's Bayesian prior: a normal distribution, cut off above at `most`."""
 
     mean: float
-    spread: float
+    deviation: float
     most: float = np.inf
 
 
 # One-off payments swell a party's trade, and so make its lasting ties' shares look small.
 DILUTED = Belief(-0.3, 0.3)
-# A loss takes some months to bite, so fading may start late. After a year it is sure to.
+# A loss takes months to be felt, so its effect may fade late, but must fade after a year.
 LATER_FADING = {
     3: Belief(-0.04, 0.08, most=0),
     6: Belief(-0.07, 0.08, most=0),
@@ -48,7 +48,7 @@ LATER_FADING = {
 
 
 class Term(NamedTuple):
-    """What it applies to and its attribute; and its values on some of the edges."""
+    """One input to the hazard: its name, its `values` on the edges `rows`, and its prior."""
 
     key: Key
     rows: np.ndarray
@@ -69,7 +69,7 @@ class Edges(NamedTuple):
         """Every edge into a party that is not in default."""
         ties = snapshot.ties
         if len(state.prior) != len(snapshot.parties):
-            raise ValueError("The standing must have a row for each party of the snapshot.")
+            raise ValueError("The party state must have a row for each party of the snapshot.")
         one, other = ties["source"].to_numpy(np.int64), ties["target"].to_numpy(np.int64)
         tie = np.flatnonzero((one != other) & (ties["kept"].to_numpy(bool) | (not stable_only)))
         source, target = np.append(one[tie], other[tie]), np.append(other[tie], one[tie])
@@ -88,14 +88,14 @@ class Edges(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ranks:
+class RankScale:
     """A scale from -1 for the lowest value to 1 for the highest, which no outlier upsets."""
 
     values: list[float]
     ranks: list[float]
 
     @classmethod
-    def learn(cls, samples: pd.DataFrame) -> dict[str, "Ranks"]:
+    def learn(cls, samples: pd.DataFrame) -> dict[str, "RankScale"]:
         """A scale for each column that varies."""
         scales = {}
         for name in sorted(samples):
@@ -114,18 +114,15 @@ class Ranks:
 class Scales(NamedTuple):
     """The scales of parties' traits, by name, and of links' weights, by kind."""
 
-    traits: dict[str, Ranks]
-    links: dict[str, Ranks]
+    traits: dict[str, RankScale]
+    links: dict[str, RankScale]
 
     @classmethod
     def learn(cls, traits: pd.DataFrame, links: pd.DataFrame) -> "Scales":
-        by_kind = [
-            Ranks.learn(rows[["weight"]].set_axis([kind], axis=1))
-            for kind, rows in links.groupby("kind")
-        ]
-        return cls(
-            Ranks.learn(traits), {kind: scale for one in by_kind for kind, scale in one.items()}
-        )
+        by_kind: dict[str, RankScale] = {}
+        for kind, rows in links.groupby("kind"):
+            by_kind |= RankScale.learn(rows[["weight"]].set_axis([kind], axis=1))
+        return cls(RankScale.learn(traits), by_kind)
 
 
 def tie_terms(
@@ -145,20 +142,15 @@ def tie_terms(
 
 
 def timing_terms(state: PartyState, edges: Edges, scales: Scales) -> Iterator[Term]:
-    """The terms for a failure that is past, and partly spent, or may come too late to count."""
+    """The terms for when the source fails: a past default fades, and a future one may come late."""
     months = state.failed_months[edges.source]
     past, pending = np.flatnonzero(~np.isnan(months)), np.flatnonzero(np.isnan(months))
     yield _term(*PENDING, pending, 1, Belief(-1, 0.7, most=0))
     yield from _trait_terms(UNFAILED, state, edges.source[pending], pending, scales, 0.6)
     yield _term(*FADING, past, months[past], Belief(-0.03, 0.08, most=0))
     for after, belief in LATER_FADING.items():
-        yield _term(
-            TIMING,
-            f"more, per month after {after}",
-            past,
-            np.maximum(months[past] - after, 0),
-            belief,
-        )
+        since = np.maximum(months[past] - after, 0)
+        yield _term(TIMING, f"more, per month after {after}", past, since, belief)
 
 
 def weighted(terms: Iterable[Term], weights: dict[Key, float], edges: int) -> np.ndarray:
@@ -170,7 +162,7 @@ def weighted(terms: Iterable[Term], weights: dict[Key, float], edges: int) -> np
 
 
 def hazard_of(total: np.ndarray) -> np.ndarray:
-    """The cap is far beyond certainty, and only prevents overflow."""
+    """The hazard for a weighted sum of terms, capped only to prevent overflow."""
     return np.exp(np.minimum(total, 5))
 
 
@@ -184,15 +176,14 @@ def _payment_terms(ties: pd.DataFrame, edges: Edges, rows: np.ndarray) -> Iterat
         # Bends let the curve be a threshold, or level off, rather than a power.
         for bend in (0.05, 0.15, 0.3, 0.5):
             beyond = values - np.log2(bend / 0.3)
-            word, part = (
-                ("below", np.minimum(beyond, 0)) if bend < 0.3 else ("above", np.maximum(beyond, 0))
-            )
+            word, clip = ("below", np.minimum) if bend < 0.3 else ("above", np.maximum)
+            part = clip(beyond, 0)
             yield _term(side, f"more, per doubling {word} {bend:.0%}", mine, part, Belief(0, 0.5))
 
     def measure(name: str) -> np.ndarray:
         return ties[name].to_numpy(float)[edges.tie]
 
-    for attribute, values, spread in (
+    for attribute, values, deviation in (
         ("share of the counterparty's trade, per doubling", _doublings(their_share, 0.3), 0.05),
         ("size against turnover, per doubling", _doublings(measure("size_ratio"), 0.2), 0.05),
         ("payments a month, per doubling", _doublings(measure("frequency"), 1), 0.08),
@@ -200,12 +191,12 @@ def _payment_terms(ties: pd.DataFrame, edges: Edges, rows: np.ndarray) -> Iterat
         ("regularity, from none to full", measure("regularity") - 0.75, 0.4),
         ("stability, from none to full", measure("stability") - 0.75, 0.3),
     ):
-        yield _term(PAYMENT, attribute, rows, values, Belief(0, spread))
+        yield _term(PAYMENT, attribute, rows, values, Belief(0, deviation))
     yield _term(PAYMENT, "not kept by the edge rule", rows, 1 - measure("kept"), Belief(-1.2, 0.8))
 
 
 def _stable_trade(ties: pd.DataFrame, state: PartyState, edges: Edges) -> np.ndarray:
-    """What other, unstable ties leave of the target's inflow, or outflow for a lost supplier."""
+    """The share of the target's inflow (or outflow) that is not in other, unstable ties."""
     source, target = ties["source"].to_numpy(np.int64), ties["target"].to_numpy(np.int64)
     loose = ~ties["kept"].to_numpy(bool) & ~state.failed[source] & ~state.failed[target]
     others = []
@@ -218,15 +209,10 @@ def _stable_trade(ties: pd.DataFrame, state: PartyState, edges: Edges) -> np.nda
 def _link_terms(
     ties: pd.DataFrame, edges: Edges, rows: np.ndarray, scales: Scales
 ) -> Iterator[Term]:
-    """Each kind departs from a level that all links share, and which a new kind gets."""
+    """The terms of links. Each kind adjusts a shared level, which an unseen kind gets as it is."""
     links = ties[["kind", "weight", "stability"]].iloc[edges.tie]
-    yield _term(
-        "link",
-        "stability, from none to full",
-        rows,
-        links["stability"].to_numpy(float) - 1,
-        Belief(0, 0.3),
-    )
+    stability = links["stability"].to_numpy(float) - 1
+    yield _term("link", "stability, from none to full", rows, stability, Belief(0, 0.3))
     for side, chosen in ((FORWARD, edges.forward), (BACKWARD, ~edges.forward)):
         yield _term(side, LEVEL, rows[chosen], 1, Belief(0, 1))
         for kind, places in links[chosen].groupby("kind").indices.items():
@@ -243,12 +229,14 @@ def _trait_terms(
     party: np.ndarray,
     rows: np.ndarray,
     scales: Scales,
-    spread: float,
+    deviation: float,
 ) -> Iterator[Term]:
     for name, scale in scales.traits.items():
         if name in state.traits:
             values = scale(state.traits[name])[party]
-            yield _term(whose, f"{name}, from middling to highest", rows, values, Belief(0, spread))
+            yield _term(
+                whose, f"{name}, from middling to highest", rows, values, Belief(0, deviation)
+            )
 
 
 def _doublings(values: np.ndarray, usual: float) -> np.ndarray:
@@ -258,7 +246,7 @@ def _doublings(values: np.ndarray, usual: float) -> np.ndarray:
 def _term(
     applies_to: str, attribute: str, rows: np.ndarray, values: np.ndarray | float, belief: Belief
 ) -> Term:
-    """A missing value counts as the usual one, which is 0."""
+    """A term without its zeros. A missing value counts as 0, the value of a typical edge."""
     column = np.broadcast_to(np.asarray(values, dtype=float), rows.shape)
     present = np.abs(column) > 0
     return Term((applies_to, attribute), rows[present], column[present], belief)

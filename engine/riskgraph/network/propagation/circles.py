@@ -1,7 +1,7 @@
 """Gathering loops that overlap into *circles*, each to be solved as a whole.
 
-A circle is a biconnected component of the edges on grave loops, with every other edge between its
-members. One too large to solve exactly sheds its milder loops; what then remains is simulated.
+A circle is a biconnected component of the edges with a large loop error, and all other edges
+between its members. One too large to solve exactly sheds its milder loops; the rest is simulated.
 """
 
 from typing import NamedTuple
@@ -24,16 +24,16 @@ class Circles(NamedTuple):
     """Circles, their members (a ring's in order around it), and the edges within them.
 
     Attributes:
-        method, gravity: By circle: how it is solved, and its gravest loop.
+        method, loop_error: By circle: how it is solved, and its largest loop error.
         starts: Where each circle's members begin.
-        port: By member, the slot through which it hears from the circle.
+        port: By member, the slot at which it receives the circle's message.
         edge_starts: Where the edges out of each member begin.
         target: By edge, the member that it leads to, counted from the circle's first.
         slots: Every slot within a circle.
     """
 
     method: np.ndarray
-    gravity: np.ndarray
+    loop_error: np.ndarray
     starts: np.ndarray
     port: np.ndarray
     edge_starts: np.ndarray
@@ -42,30 +42,26 @@ class Circles(NamedTuple):
     slots: np.ndarray
 
 
-def gather(pairs: Pairs, gravity: np.ndarray, levels: tuple[float, ...], effort: float) -> Circles:
-    """Form circles from the slots at least as grave as each of `levels` in turn.
+def gather(
+    pairs: Pairs, loop_error: np.ndarray, levels: tuple[float, ...], effort: float
+) -> Circles:
+    """Form circles from the slots whose loop error reaches each of `levels` in turn.
 
     Nothing is shed beyond the last level, and nothing is simulated at level 0.
     `effort` is the number of steps to spare for solving more than is strictly needed.
     """
     nodes = len(pairs.starts) - 1
     involved = np.zeros(nodes, dtype=bool)
-    involved[pairs.node[gravity >= levels[0]]] = True
+    involved[pairs.node[loop_error >= levels[0]]] = True
     slots = np.flatnonzero(involved[pairs.node] & involved[pairs.other])
     found, methods = [], np.empty(0, dtype=np.int64)
     for level in levels:
-        marked = gravity[slots] >= level
+        marked = loop_error[slots] >= level
         block, size, place = _blocks(pairs.node[slots], pairs.other[slots], marked, nodes)
         inside = block >= 0
         slots, marked, block, place = slots[inside], marked[inside], block[inside], place[inside]
-        method = _methods(
-            size,
-            np.bincount(block, marked, len(size)),
-            np.bincount(block, minlength=len(size)),
-            level,
-            level == levels[-1],
-            effort,
-        )
+        counts = np.bincount(block, marked, len(size)), np.bincount(block, minlength=len(size))
+        method = _methods(size, *counts, level, level == levels[-1], effort)
         solved = (method[block] >= 0) & (marked | (method[block] != RING))
         number = len(methods) + np.cumsum(method >= 0) - 1
         found.append(np.stack([slots, number[block], place])[:, solved])
@@ -75,7 +71,7 @@ def gather(pairs: Pairs, gravity: np.ndarray, levels: tuple[float, ...], effort:
             break
     slots, circle, place = np.concatenate(found, axis=1)
     order = np.argsort(circle * nodes + place, kind="stable")
-    return _arrange(pairs, gravity, methods, slots[order], circle[order])
+    return _arrange(pairs, loop_error, methods, slots[order], circle[order])
 
 
 def _methods(
@@ -84,10 +80,8 @@ def _methods(
     """How each block is solved; -1 for one that is to shed its milder loops first."""
     ring = (marked == 2 * size) & (size <= LONGEST_RING)
     plain_ring = ring & (marked == slots)
-    cost = np.cumsum(
-        np.bincount(size[~plain_ring], minlength=LARGEST + 1)[: LARGEST + 1]
-        * 3.0 ** np.arange(LARGEST + 1)
-    )
+    of_size = np.bincount(size[~plain_ring], minlength=LARGEST + 1)[: LARGEST + 1]
+    cost = np.cumsum(of_size * 3.0 ** np.arange(LARGEST + 1))
     limit = max(np.count_nonzero(cost <= effort) - 1, MEDIUM if last else SMALL)
     method = np.select([plain_ring, size <= limit, ring], [RING, EXACT, RING], -1)
     affordable = slots[method < 0].sum() * AMPLE_WORLDS <= effort * WORLDS_PER_STEP
@@ -146,7 +140,7 @@ def _biconnected(
 
 
 def _arrange(
-    pairs: Pairs, gravity: np.ndarray, method: np.ndarray, slots: np.ndarray, circle: np.ndarray
+    pairs: Pairs, loop_error: np.ndarray, method: np.ndarray, slots: np.ndarray, circle: np.ndarray
 ) -> Circles:
     """Circles from their slots, which are sorted by circle and then by member."""
     first = (np.diff(circle, prepend=-1) != 0) | (np.diff(pairs.node[slots], prepend=-1) != 0)
@@ -155,17 +149,8 @@ def _arrange(
     local = np.empty(len(pairs.node), dtype=np.int64)
     local[slots] = member - starts[circle]
     worst = np.zeros(len(method))
-    np.maximum.at(worst, circle, gravity[slots])
+    np.maximum.at(worst, circle, loop_error[slots])
     mates = pairs.mate[slots]
     leads = pairs.inward[mates] > 0
-    edge_starts = offsets(member[leads], starts[-1])
-    return Circles(
-        method,
-        worst,
-        starts,
-        slots[first],
-        edge_starts,
-        local[mates[leads]],
-        pairs.inward[mates[leads]],
-        slots,
-    )
+    edges = offsets(member[leads], starts[-1]), local[mates[leads]], pairs.inward[mates[leads]]
+    return Circles(method, worst, starts, slots[first], *edges, slots)

@@ -9,6 +9,9 @@ from numba import njit
 
 from riskgraph.network.propagation.circles import RING, Circles
 
+# Where each member's edges begin, and each edge's target and probability.
+Graph = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 
 @njit(cache=True)
 def solve(circles: Circles, chosen: np.ndarray, outside: np.ndarray, inside: np.ndarray) -> None:
@@ -16,40 +19,31 @@ def solve(circles: Circles, chosen: np.ndarray, outside: np.ndarray, inside: np.
     for circle in chosen:
         first, last = circles.starts[circle], circles.starts[circle + 1]
         edges = circles.edge_starts[first : last + 1]
+        graph = edges, circles.target, circles.probability
         if circles.method[circle] == RING:
-            _ring(
-                edges, circles.target, circles.probability, outside[first:last], inside[first:last]
-            )
+            _ring(graph, outside[first:last], inside[first:last])
         else:
-            _subsets(
-                edges, circles.target, circles.probability, outside[first:last], inside[first:last]
-            )
+            _subsets(graph, outside[first:last], inside[first:last])
 
 
 @njit(cache=True)
-def _ring(
-    edges: np.ndarray,
-    target: np.ndarray,
-    probability: np.ndarray,
-    outside: np.ndarray,
-    inside: np.ndarray,
-) -> None:
-    """On either side of a member, only the nearest one that failed by itself matters."""
-    size = len(outside)
+def _ring(graph: Graph, outside: np.ndarray, inside: np.ndarray) -> None:
+    """Solve a ring: on each side of a member, only the nearest to fail by itself matters."""
+    (edges, target, probability), size = graph, len(outside)
     onward, back, ahead = np.zeros(size), np.zeros(size), np.zeros(size)
     for member in range(size):
         for edge in range(edges[member], edges[member + 1]):
             (onward if target[edge] == (member + 1) % size else back)[member] = probability[edge]
     for member in range(size):
-        # `ahead` is the chance of a blow from the onward side, given that `one` failed by itself.
-        clear, onward_blow = 1.0, 0.0
+        # `ahead` is the chance of contagion from the onward side, if `one` failed by itself.
+        clear, from_onward = 1.0, 0.0
         for step in range(1, size):
             one = member - step
             clear *= onward[one]
-            ahead[one] = onward_blow + clear
-            onward_blow += clear * outside[one]
+            ahead[one] = from_onward + clear
+            from_onward += clear * outside[one]
             clear *= 1 - outside[one]
-        clear, inside[member] = 1.0, onward_blow
+        clear, inside[member] = 1.0, from_onward
         for step in range(1, size):
             one = member + step - size
             clear *= back[one]
@@ -58,21 +52,15 @@ def _ring(
 
 
 @njit(cache=True)
-def _subsets(
-    edges: np.ndarray,
-    target: np.ndarray,
-    probability: np.ndarray,
-    outside: np.ndarray,
-    inside: np.ndarray,
-) -> None:
+def _subsets(graph: Graph, outside: np.ndarray, inside: np.ndarray) -> None:
     """Sum over the sets of members at which a cascade can stop, in 3 ** size steps.
 
     `whole[S]` is the chance that all of S fail with no help from the rest: one, less the chance of
     stopping at any smaller set T, which is `whole[T]` times the chance that S - T withstands T.
     """
-    size = len(outside)
+    (edges, target, probability), size = graph, len(outside)
     sets = 1 << size
-    blow = np.zeros((sets, size))
+    incoming = np.zeros((sets, size))
     whole, withstands, union = np.zeros(sets), np.ones(sets), np.zeros(sets, np.int64)
     for member in range(size):
         inside[member], bit = 0, 1 << member
@@ -80,16 +68,17 @@ def _subsets(
             # The empty set is taken off here, in a form that keeps tiny chances precise.
             whole[bit + rest] = whole[rest] + outside[member] * (1 - whole[rest])
             for one in range(size):
-                blow[bit + rest, one] = blow[rest, one]
+                incoming[bit + rest, one] = incoming[rest, one]
             for edge in range(edges[member], edges[member + 1]):
-                blow[bit + rest, target[edge]] += probability[edge] * (1 - blow[rest, target[edge]])
+                one = target[edge]
+                incoming[bit + rest, one] += probability[edge] * (1 - incoming[rest, one])
     for failed in range(1, sets - 1):
         if whole[failed] <= 0:
             continue
         withstands[0], union[0], count = whole[failed], failed, 1
         for member in range(size):
             if not failed >> member & 1:
-                stands = (1 - outside[member]) * (1 - blow[failed, member])
+                stands = (1 - outside[member]) * (1 - incoming[failed, member])
                 for rest in range(count):
                     withstands[count + rest] = withstands[rest] * stands
                     union[count + rest] = union[rest] | 1 << member
@@ -98,5 +87,5 @@ def _subsets(
         bit = 1
         for member in range(size):
             if not failed >> member & 1:
-                inside[member] += withstands[count - 1 - bit] * blow[failed, member]
+                inside[member] += withstands[count - 1 - bit] * incoming[failed, member]
                 bit *= 2

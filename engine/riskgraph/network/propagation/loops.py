@@ -1,4 +1,4 @@
-"""Finding the loops that matter.
+"""Finding the loops on which message passing overstates a chance, and by how much.
 
 Message passing takes the paths into a node to be independent. Two paths of strengths a and b from
 a common ancestor, which fails with chance P, overstate the node's chance by about P a b. A path
@@ -22,19 +22,19 @@ NODE = np.dtype(
         ("root", "i4"),  # the latest search to meet it, to which the rest applies
         ("done", "i4"),  # whether its edges have been followed
         ("strength", "f8"),  # the sum of its paths to the root
-        ("need", "f8"),  # the gravest loop that uses the best of them
+        ("need", "f8"),  # the largest loop error on the best of them
         ("edge", "i4"),  # that path's first edge, second node, and last node but one
         ("child", "i4"),
         ("branch", "i4"),
     ],
     align=True,
 )
-EDGE = np.dtype([("source", "i8"), ("probability", "f8"), ("gravity", "f8")], align=True)
+EDGE = np.dtype([("source", "i8"), ("probability", "f8"), ("loop_error", "f8")], align=True)
 # A loop is an edge, the node it leads to, and the best paths from both its ends.
 LOOP = np.dtype([("edge", "i4"), ("target", "i4"), ("error", "f8")], align=True)
 
 
-def gravity(
+def loop_errors(
     pairs: Pairs,
     roots: np.ndarray,
     chance: np.ndarray,
@@ -62,7 +62,7 @@ def gravity(
     scratch = np.empty(room, LOOP), np.empty(room, np.int32), np.empty(room, np.int32)
     _search(nodes, edges, roots, yardstick, np.minimum(reach, 1.0), negligible, *scratch)
     by_slot = np.zeros(len(pairs.node))
-    by_slot[slots] = edges["gravity"]
+    by_slot[slots] = edges["loop_error"]
     return np.maximum(by_slot, by_slot[pairs.mate])
 
 
@@ -144,19 +144,19 @@ def _mark_loops(
 ) -> None:
     """Give each loop the sum of its error and all milder ones, since many weak loops add up.
 
-    Loops within a factor of two of the worst that is left count as equally grave.
+    Loops within a factor of two of the worst that is left are given the same error.
     """
     worst = 0.0
     for loop in loops:
         worst = max(worst, loop.error)
     while total >= negligible:
-        grave, bar, total, worst = min(total, 1.0), worst / 2, 0.0, 0.0
+        error, bar, total, worst = min(total, 1.0), worst / 2, 0.0, 0.0
         for loop in loops:
             if loop.error > bar:
                 loop.error, edge = 0, edges[loop.edge]
-                edge.gravity = max(edge.gravity, grave)
-                _mark_path(nodes, edges, loop.target, grave)
-                _mark_path(nodes, edges, edge.source, grave)
+                edge.loop_error = max(edge.loop_error, error)
+                _mark_path(nodes, edges, loop.target, error)
+                _mark_path(nodes, edges, edge.source, error)
             total, worst = total + loop.error, max(worst, loop.error)
 
 
@@ -164,7 +164,7 @@ def _mark_loops(
 def _mark_horizon(
     nodes: np.ndarray, edges: np.ndarray, met: np.ndarray, scale: float, negligible: float
 ) -> None:
-    """Loops too long for the search matter where its paths end still strong, or multiply."""
+    """Mark paths that may close loops too long for the search: those still strong, or many."""
     beyond = width = strongest = 0.0
     for place in met:
         node = nodes[place]
@@ -172,17 +172,17 @@ def _mark_horizon(
             beyond += node.strength * node.received * scale
             width, strongest = width + node.strength, max(strongest, node.strength)
     multiplying = width > 1 and beyond > 0.7
-    grave = 1.0 if multiplying else min(beyond, 1.0) * min(strongest, 1.0) ** 2
-    if grave >= negligible:
+    error = 1.0 if multiplying else min(beyond, 1.0) * min(strongest, 1.0) ** 2
+    if error >= negligible:
         for place in met:
             if multiplying or nodes[place].done:
-                _mark_path(nodes, edges, place, grave)
+                _mark_path(nodes, edges, place, error)
 
 
 @njit(cache=True, inline="always")
-def _mark_path(nodes: np.ndarray, edges: np.ndarray, start: int, grave: float) -> None:
+def _mark_path(nodes: np.ndarray, edges: np.ndarray, start: int, error: float) -> None:
     node = nodes[start]
-    while node.need < grave:
-        node.need = grave
-        edges[node.edge].gravity = max(edges[node.edge].gravity, grave)
+    while node.need < error:
+        node.need = error
+        edges[node.edge].loop_error = max(edges[node.edge].loop_error, error)
         node = nodes[node.child]

@@ -32,7 +32,7 @@ class Messages(NamedTuple):
         heard: By slot, the chance that the holder is brought down through it.
         cavity: By slot, the holder's chance of failing were the slot not there.
         received: By node, the chance of being brought down through any slot.
-        stale: By node, whether it has heard news since it last spoke.
+        stale: By node, whether a message to it has changed since it last sent its own.
     """
 
     outward: np.ndarray
@@ -89,7 +89,7 @@ def breadth_first(pairs: Pairs) -> tuple[Pairs, np.ndarray]:
     ), order
 
 
-def silence(pairs: Pairs) -> Messages:
+def no_messages(pairs: Pairs) -> Messages:
     """The state before any message is sent."""
     nodes, slots = len(pairs.starts) - 1, len(pairs.node)
     heard, cavity = np.zeros((2, slots))

@@ -96,19 +96,13 @@ def _run(
                     own = (tossed << left | tossed >> right) & earlier
                     failed[member - first, word] = own | _lowest(end - 64 * word) & ~earlier
             _count(failed, hits[first:last], -1)
-            _spread(
-                circles.edge_starts[first : last + 1],
-                circles.target,
-                coins,
-                edge_row,
-                batch,
-                failed,
-            )
+            edges = circles.edge_starts[first : last + 1]
+            _cascade(edges, circles.target, coins, edge_row, batch, failed)
             _count(failed, hits[first:last], 1)
 
 
 @njit(cache=True)
-def _spread(
+def _cascade(
     edges: np.ndarray,
     target: np.ndarray,
     coins: np.ndarray,

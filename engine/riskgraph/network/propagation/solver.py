@@ -1,4 +1,4 @@
-"""Each node's chance of failing in an independent cascade, right on loops too.
+"""Each node's chance of failing in an independent cascade, corrected for loops.
 
 Messages are passed between neighbours, which is exact on trees. Loops that would distort the
 result are gathered into circles. Each circle is solved as a whole, and then passes messages with
@@ -20,9 +20,9 @@ from riskgraph.network.propagation.pairs import (
     any_of,
     breadth_first,
     either,
+    no_messages,
     pair_up,
     settle,
-    silence,
 )
 
 FIRST_SWEEPS, SWEEPS, ROUNDS = 40, 100, 300
@@ -38,8 +38,8 @@ class NotSettledWarning(RuntimeWarning):
     """Message passing stopped before it converged."""
 
 
-class Care(NamedTuple):
-    """How closely a graph is solved. A small one is cheap enough for more than is promised.
+class Accuracy(NamedTuple):
+    """How closely a graph is solved. Small graphs are cheap, so they are solved more closely.
 
     Attributes:
         slots: The size of the largest graph that gets it.
@@ -58,28 +58,39 @@ class Care(NamedTuple):
         return min(filter(None, self.levels))
 
 
-CARES = (
-    Care(20_000, 1e-9, (0, 0.002, 0.006, 0.012), 5e7),
-    Care(120_000, 1e-4, (0.004, 0.012), 5e7),
-    Care(np.inf, 5e-4, (0.008, 0.024), 6e6),
+ACCURACIES = (
+    Accuracy(20_000, 1e-9, (0, 0.002, 0.006, 0.012), 5e7),
+    Accuracy(120_000, 1e-4, (0.004, 0.012), 5e7),
+    Accuracy(np.inf, 5e-4, (0.008, 0.024), 6e6),
 )
 
 
 def propagate(
     source: ArrayLike, target: ArrayLike, probability: ArrayLike, prior: ArrayLike
 ) -> np.ndarray:
-    """Each node's chance of failing, by itself or through others.
+    """Compute each node's chance of failing, by itself or through contagion.
 
     Every node fails by itself with its prior, and every failure gets one try along each of its
     edges. The result is deterministic, exact on trees, and within 3% on cliques, rings and
     diamonds. If it does not converge, a `NotSettledWarning` says so.
 
-    Args:
-        source, target: The ends of each edge, as positions in `prior`. Failure passes from source
-            to target. Parallel edges are separate tries, and an edge to itself does nothing.
-        probability: The chance that a try succeeds, for each edge or one for all.
-        prior: Each node's chance of failing by itself; 1 for a known defaulter.
+    Parameters
+    ----------
+    source, target : array-like of shape (n_edges,)
+        The ends of each edge, as positions in `prior`. Failure passes from source to target.
+        Parallel edges are separate tries, and an edge from a node to itself does nothing.
+    probability : float or array-like of shape (n_edges,)
+        The chance that a try succeeds.
+    prior : array-like of shape (n_nodes,)
+        Each node's chance of failing by itself; 1 for a known defaulter.
 
+    Returns
+    -------
+    ndarray of shape (n_nodes,)
+        Each node's chance of failing, which is at least its prior.
+
+    Examples
+    --------
     >>> propagate([0, 0, 1, 2], [1, 2, 3, 3], 0.5, [0.4, 0, 0, 0]).round(4).tolist()
     [0.4, 0.2, 0.2, 0.175]
     """
@@ -111,7 +122,7 @@ def _brought_down(
     cushion: np.ndarray,
     effort: float = 1,
 ) -> np.ndarray:
-    """`cushion` is the chance that will be added to the result, and so softens its errors."""
+    """As `brought_down`. Errors are judged against the result combined with `cushion`."""
     certain = prior == 1
     matters = (source != target) & (probability > 0) & ~certain[target]
     # What comes from a certain failure is independent of all else, so it closes no loop.
@@ -121,66 +132,66 @@ def _brought_down(
     if not rest.any():
         return direct
     pairs, order = breadth_first(pair_up(source[rest], target[rest], probability[rest], len(prior)))
-    care = next(care for care in CARES if len(pairs.node) <= care.slots)
-    care = care._replace(effort=care.effort * effort)
+    accuracy = next(accuracy for accuracy in ACCURACIES if len(pairs.node) <= accuracy.slots)
+    accuracy = accuracy._replace(effort=accuracy.effort * effort)
     received = np.empty(len(prior))
     received[order] = _solve(
-        pairs, either(prior, direct)[order], either(cushion, direct)[order], care
+        pairs, either(prior, direct)[order], either(cushion, direct)[order], accuracy
     )
     return np.minimum(either(direct, received), 1)
 
 
-def _solve(pairs: Pairs, prior: np.ndarray, cushion: np.ndarray, care: Care) -> np.ndarray:
-    plain = silence(pairs)
+def _solve(pairs: Pairs, prior: np.ndarray, cushion: np.ndarray, accuracy: Accuracy) -> np.ndarray:
+    plain = no_messages(pairs)
     settle(pairs, plain, prior, 0.0, 2)
-    settle(pairs, plain, prior, care.tolerance, FIRST_SWEEPS)
+    settle(pairs, plain, prior, accuracy.tolerance, FIRST_SWEEPS)
 
-    def gravity_at(roots: np.ndarray, received: np.ndarray) -> np.ndarray:
+    def errors_at(roots: np.ndarray, received: np.ndarray) -> np.ndarray:
         chance = either(cushion, received)
         # Large chances are held to a closer standard, as simulation would hold them.
         yardstick = np.minimum(chance, np.sqrt(chance) * np.sqrt(LARGE_CHANCE))
         chances = either(prior, received), received, yardstick
-        return loops.gravity(
-            pairs, np.flatnonzero(roots & (received > 1e-300)), *chances, care.negligible
+        return loops.loop_errors(
+            pairs, np.flatnonzero(roots & (received > 1e-300)), *chances, accuracy.negligible
         )
 
-    gravity, judged = gravity_at(np.ones(len(prior), dtype=bool), plain.received), plain.received
+    loop_error, judged = errors_at(np.ones(len(prior), dtype=bool), plain.received), plain.received
     while True:
         messages = Messages(*(array.copy() for array in plain))
-        circles = gather(pairs, gravity, care.levels, care.effort)
-        settled = _exchange(pairs, messages, prior, circles, care)
+        circles = gather(pairs, loop_error, accuracy.levels, accuracy.effort)
+        settled = _exchange(pairs, messages, prior, circles, accuracy)
         # An overstated chance can hide a loop, so nodes whose chance has halved are searched again.
         halved = either(cushion, messages.received) < either(cushion, judged) / 2
         if not halved.any():
             break
-        hidden, judged = gravity_at(halved, messages.received), messages.received
+        hidden, judged = errors_at(halved, messages.received), messages.received
         hidden[circles.slots] = 0
-        if not np.any((hidden > 2 * care.levels[-1]) & (gravity < care.levels[-1])):
+        if not np.any((hidden > 2 * accuracy.levels[-1]) & (loop_error < accuracy.levels[-1])):
             break
-        gravity = np.maximum(gravity, hidden)
+        loop_error = np.maximum(loop_error, hidden)
     if not settled:
         warnings.warn(NOT_SETTLED, NotSettledWarning, stacklevel=4)
     return messages.received
 
 
 def _exchange(
-    pairs: Pairs, messages: Messages, prior: np.ndarray, circles: Circles, care: Care
+    pairs: Pairs, messages: Messages, prior: np.ndarray, circles: Circles, accuracy: Accuracy
 ) -> bool:
     """Solve circles and pass messages between them by turns; say whether they settled."""
     inside, outside = _hand_over(pairs, messages, circles), np.full(len(circles.port), np.inf)
     ceiling, members = inside.copy(), pairs.node[circles.port]
     sampled, sizes = circles.method == SAMPLED, np.diff(circles.starts)
-    worlds = _worlds(circles, care.effort)
-    # Solving a circle again is dear, so it waits for news that is worth it.
-    patience = np.maximum(np.where(sizes > 8, 1e-3, 0), 10 * care.tolerance)
+    worlds = _worlds(circles, accuracy.effort)
+    # Solving a circle again is costly, so it waits until its inputs have moved enough.
+    patience = np.maximum(np.where(sizes > 8, 1e-3, 0), 10 * accuracy.tolerance)
     patience[sampled] = 4 / np.sqrt(worlds[sampled])
     for _ in range(ROUNDS):
-        settled = settle(pairs, messages, prior, care.tolerance, SWEEPS)
+        settled = settle(pairs, messages, prior, accuracy.tolerance, SWEEPS)
         latest = messages.cavity[circles.port]
         moved = np.abs(latest - outside) > np.repeat(patience, sizes) * either(latest, inside)
         due = np.logical_or.reduceat(moved, circles.starts[:-1])
         if not due.any():
-            return settled or settle(pairs, messages, prior, care.tolerance, 10 * SWEEPS)
+            return settled or settle(pairs, messages, prior, accuracy.tolerance, 10 * SWEEPS)
         renewed = np.repeat(due, sizes)
         outside[renewed] = latest[renewed]
         exact.solve(circles, np.flatnonzero(due & ~sampled), outside, inside)
@@ -194,7 +205,7 @@ def _exchange(
 
 
 def _hand_over(pairs: Pairs, messages: Messages, circles: Circles) -> np.ndarray:
-    """Silence the edges within circles. Each member hears their sum, returned, at its port."""
+    """Stop messages within circles; put their total at each member's port, and return it."""
     member = np.cumsum(np.isin(circles.slots, circles.port, kind="table")) - 1
     inside = any_of(member, messages.heard[circles.slots], len(circles.port))
     messages.outward[circles.slots] = messages.heard[circles.slots] = 0
@@ -204,8 +215,8 @@ def _hand_over(pairs: Pairs, messages: Messages, circles: Circles) -> np.ndarray
 
 
 def _worlds(circles: Circles, effort: float) -> np.ndarray:
-    """How many worlds to simulate in each circle: the effort is shared out by gravity."""
-    claim = circles.gravity * (circles.method == SAMPLED)
+    """How many worlds to simulate in each circle: the effort is shared out by loop error."""
+    claim = circles.loop_error * (circles.method == SAMPLED)
     total = max((claim * np.diff(circles.edge_starts[circles.starts])).sum(), 1e-9)
     return np.clip(effort * WORLDS_PER_STEP * claim / total, FEWEST_WORLDS, MOST_WORLDS).astype(int)
 
@@ -216,10 +227,8 @@ def _checked(
     prior, probability = _chances("prior", prior), _chances("probability", probability)
     if prior.ndim != 1:
         raise InputError(f"prior has shape {prior.shape}; it must list one chance for each node.")
-    source, target = (
-        _positions("source", source, len(prior)),
-        _positions("target", target, len(prior)),
-    )
+    source = _positions("source", source, len(prior))
+    target = _positions("target", target, len(prior))
     if target.shape != source.shape or probability.shape not in (source.shape, ()):
         raise InputError(
             f"source, target and probability have shapes {source.shape}, {target.shape} and "

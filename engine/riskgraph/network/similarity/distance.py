@@ -12,7 +12,7 @@ MOST_LOANS = 50_000
 
 
 class DistanceNetwork(LoanNetwork):
-    """Joins all loans, at most 50,000, by the shortest links that will do it.
+    """Joins all loans, at most 50,000, into one tree whose links are as short as possible.
 
     A new loan's neighbours are those it would have in the tree of the training loans and itself.
 

@@ -14,23 +14,33 @@ FEWEST_BLOCK_ROWS = 16
 
 
 class FactorNetwork(LoanNetwork):
-    """Links loans that lie far from the average in the same direction.
+    """Link loans that lie far from the average in the same direction.
 
     With U D V' the singular value decomposition of the n by p standardised columns, the factors
     are F = U D / sqrt(p). Loans i and j are linked when Phi(theta + F_i . F_j) > gamma, where
     theta = Phi^-1(2 / (n - 1)).
 
-    Parameters:
-        variance: The fewest factors that explain this share of the variance are kept.
-        gamma: The probability of a link above which it is drawn.
-        max_edges: A network that would have more links is capped: a link stays only if it is among
-            the `max_edges // n` strongest of one of its two loans. No linked loan becomes isolated.
+    Parameters
+    ----------
+    variance : float, default=0.95
+        The fewest factors that explain this share of the variance are kept.
+    gamma : float, default=0.10
+        The probability of a link above which it is drawn.
+    max_edges : int, default=5_000_000
+        A network that would have more links is capped: a link stays only if it is among the
+        `max_edges // n` strongest of one of its two loans. No linked loan becomes isolated.
 
-    Attributes:
-        edges_: Pairs of row positions i < j, in order.
-        n_factors_: The number of factors kept.
-        cap_: How many links each loan chose, or None if the network is exact.
+    Attributes
+    ----------
+    edges_ : ndarray of shape (n_edges, 2)
+        Pairs of row positions i < j, in order.
+    n_factors_ : int
+        The number of factors kept.
+    cap_ : int or None
+        How many links each loan could keep, or None if the network is exact.
 
+    Examples
+    --------
     >>> X = np.random.default_rng(0).normal(size=(100, 4))
     >>> X[[3, 7]] = 9
     >>> FactorNetwork(gamma=0.99).fit(X).edges_.tolist()
@@ -46,7 +56,20 @@ class FactorNetwork(LoanNetwork):
         self.max_edges = max_edges
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Link the rows of a table of numbers. `y` is not used."""
+        """Link the rows of a table of numbers.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_loans, n_columns)
+            A row for each loan. A blank or infinite value counts as its column's mean.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        FactorNetwork
+            The fitted network. See the class for an example.
+        """
         if not 0 < self.variance <= 1:
             raise InputError(f"variance is {self.variance}; it must be above 0 and at most 1.")
         if not 0 < self.gamma < 1:

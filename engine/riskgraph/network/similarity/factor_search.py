@@ -9,6 +9,8 @@ from numba import njit
 
 # Norms are inflated by this, so that rounding cannot put a product above their bound on it.
 SLACK = 1 + 1e-12
+# The training loans' factors and norms, and the product above which two are linked.
+Loans = tuple[np.ndarray, np.ndarray, float]
 
 
 def strongest(factors: np.ndarray, threshold: float, cap: int) -> np.ndarray:
@@ -16,7 +18,7 @@ def strongest(factors: np.ndarray, threshold: float, cap: int) -> np.ndarray:
     norms = _norms(factors)
     chosen = np.empty((len(factors), cap), dtype=np.int64)
     for own, point in enumerate(factors):
-        _choose(point, norms[own], own, factors, norms, threshold, chosen[own])
+        _choose(point, norms[own], own, (factors, norms, threshold), chosen[own])
     return chosen
 
 
@@ -32,17 +34,15 @@ def placed(
 
     `weakest` is the last column of `strongest`. Without a cap it is empty, and `cap` is 0.
     """
-    norms = _norms(factors)
+    loans = factors, _norms(factors), threshold
     weakest = weakest if cap else np.full(len(factors), -1)
     bars = _bars(factors, weakest, threshold)
     chosen, room = np.empty(cap, dtype=np.int64), np.empty(len(factors), dtype=np.int64)
     found = []
     for point, norm, itself in zip(np.ascontiguousarray(points), _norms(points), own, strict=True):
-        linked = room[
-            : _chosen_by(point, norm, itself, factors, norms, threshold, bars, weakest, room)
-        ]
+        linked = room[: _chosen_by(point, norm, itself, loans, bars, weakest, room)]
         if cap:
-            _choose(point, norm, itself, factors, norms, threshold, chosen)
+            _choose(point, norm, itself, loans, chosen)
         found.append(np.union1d(linked, chosen[chosen >= 0]) if cap else linked.copy())
     return found
 
@@ -61,15 +61,8 @@ def _product(point: np.ndarray, factors: np.ndarray, other: int) -> float:
 
 
 @njit(cache=True)
-def _choose(
-    point: np.ndarray,
-    norm: float,
-    own: int,
-    factors: np.ndarray,
-    norms: np.ndarray,
-    threshold: float,
-    chosen: np.ndarray,
-) -> None:
+def _choose(point: np.ndarray, norm: float, own: int, loans: Loans, chosen: np.ndarray) -> None:
+    factors, norms, threshold = loans
     strengths = np.empty(len(chosen))
     for place in range(len(chosen)):
         strengths[place], chosen[place] = threshold, -1
@@ -100,15 +93,13 @@ def _chosen_by(
     point: np.ndarray,
     norm: float,
     own: int,
-    factors: np.ndarray,
-    norms: np.ndarray,
-    threshold: float,
+    loans: Loans,
     bars: np.ndarray,
     weakest: np.ndarray,
     room: np.ndarray,
 ) -> int:
     """Put the loans that would choose the point at the start of `room`, and count them."""
-    count = 0
+    (factors, norms, threshold), count = loans, 0
     for other in range(len(factors)):
         bound = norm * norms[other]
         if bound <= threshold:

@@ -13,11 +13,11 @@ from riskgraph.errors import InputError, nearest
 from riskgraph.intake import settings
 from riskgraph.models.raw_values import kind_of
 from riskgraph.network.communities.leiden import NONE
+from riskgraph.network.harmonic import adjacency_of, estimated_sums, exact_sums, sums_in_gds
 from riskgraph.network.projection import projected
 from riskgraph.network.similarity.distance import DistanceNetwork
 from riskgraph.network.similarity.factor import FactorNetwork
 from riskgraph.network.similarity.loan_network import NEW, LoanNetwork, packed, row_hashes, unpacked
-from riskgraph.network.similarity.reach import estimated_sums, exact_sums
 from riskgraph.store.connection import Database
 from riskgraph.timeline.splits import lottery
 
@@ -51,9 +51,8 @@ def chosen_columns(
 
 def factor_network(section: settings.FactorNetworkSettings | None) -> FactorNetwork:
     """The unfitted network that the settings describe."""
-    return FactorNetwork(
-        **(section or settings.FactorNetworkSettings()).model_dump(exclude={"columns"})
-    )
+    section = section or settings.FactorNetworkSettings()
+    return FactorNetwork(**section.model_dump(exclude={"columns"}))
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class SimilarityFeatures:
     """A fitted network, and what GDS found for each of its `loans`.
 
     Attributes:
-        monitored: Whether loans stood in several rows, so that their values change over time.
+        monitored: Whether loans had several rows, so that their values change over time.
         harmonic: The sum of 1 / hops to the other loans.
         community: Louvain communities, numbered from the largest; -1 for an isolated loan.
         landmarks: The loans from which `harmonic` is estimated; none if it is exact.
@@ -178,7 +177,7 @@ class SimilarityFeatures:
 
     @cached_property
     def _adjacency(self) -> sparse.csr_array:
-        return _adjacency(self.network)
+        return adjacency_of(self.network.edges_, len(self.loans))
 
     @cached_property
     def _twins(self) -> pd.Series:
@@ -188,12 +187,12 @@ class SimilarityFeatures:
 
     @cached_property
     def _company(self) -> np.ndarray:
-        """A new loan has only its neighbours' community, so training loans are given theirs too."""
+        """The commonest community among each training loan's neighbours, as new loans are given."""
         return _commonest(self._adjacency, self.community)
 
     @cached_property
     def _community_names(self) -> np.ndarray:
-        """By community, and last for an isolated loan. Small ones have too few rows to learn on."""
+        """Each community's label, then "isolated". Those too small to learn from share one."""
         sizes = np.bincount(self.community[self.community != NONE])
         named = np.count_nonzero(sizes[:NAMED_COMMUNITIES] >= FEWEST_MEMBERS)
         names = [f"community {number + 1}" for number in range(named)]
@@ -211,17 +210,11 @@ def _measure(db: Database, network: LoanNetwork, lots: np.ndarray) -> tuple[np.n
         community = _largest_first(graph.compute("factor/louvain", NONE))
         linked = np.flatnonzero(degree)
         if len(linked) <= EXACT_LOANS and len(edges) <= EXACT_EDGES:
-            harmonic = graph.compute("network/harmonic", 0.0) * (len(linked) - 1)
-            return degree, harmonic, community, landmarks
-    landmarks, adjacency = linked[np.argsort(lots[linked])[:LANDMARKS]], _adjacency(network)
+            return degree, sums_in_gds(graph, len(linked)), community, landmarks
+    landmarks = linked[np.argsort(lots[linked])[:LANDMARKS]]
+    adjacency = adjacency_of(network.edges_, loans)
     harmonic = estimated_sums(adjacency, adjacency, np.arange(loans), landmarks)
     return degree, harmonic, community, landmarks
-
-
-def _adjacency(network: LoanNetwork) -> sparse.csr_array:
-    flags, loans = np.ones(len(network.edges_), dtype=bool), len(network.points_)
-    one_way = sparse.csr_array((flags, tuple(network.edges_.T)), shape=(loans, loans))
-    return one_way + one_way.T
 
 
 def _largest_first(labels: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from riskgraph.models.raw_values import as_frame, as_numbers
 from riskgraph.threads import one_blas_thread
 
 NEW = -1
-# In deviations. It keeps an absurd value in an application from overflowing a product.
+# Values are clipped at this many standard deviations, so that no product overflows.
 FARTHEST = 1e9
 
 
@@ -42,7 +42,7 @@ class LoanNetwork(BaseEstimator):
         self.columns_ = list(frame.columns)
         self.n_features_in_ = len(self.columns_)
         numbers = self._numbers(frame)
-        # In an order of their own, so that no sum and no tie depends on the caller's.
+        # Rows are sorted by content, so that the result does not depend on their order in X.
         order = np.argsort(row_hashes(numbers), kind="stable")
         numbers = numbers[order]
         self.mean_, self.scale_ = _moments(numbers)
@@ -51,7 +51,24 @@ class LoanNetwork(BaseEstimator):
         return self
 
     def points(self, X: Any) -> np.ndarray:
-        """Where rows lie in the space of the training loans, whose own places are `points_`."""
+        """Give the coordinates of loans in the space where links are drawn.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Loans with the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_axes)
+            Comparable with `points_`, the coordinates of the training loans.
+
+        Examples
+        --------
+        >>> from riskgraph import FactorNetwork
+        >>> FactorNetwork().fit([[1, 2], [2, 4], [3, 6]]).points([[2, 4]]).tolist()
+        [[0.0]]
+        """
         check_is_fitted(self)
         frame = as_frame(X)
         if not isinstance(X, pd.DataFrame) and frame.shape[1] == self.n_features_in_:
@@ -59,10 +76,26 @@ class LoanNetwork(BaseEstimator):
         return self._project(self._standardised(self._numbers(frame))).astype(np.float32)
 
     def neighbours(self, X: Any, own: ArrayLike | None = None) -> sparse.csr_array:
-        """The training loans that each row of X would be linked to, as a sparse table of flags.
+        """Find the training loans that each row would be linked to, leaving the network as it is.
 
-        Each row is placed alone, and the network does not change. `own` gives the position of a
-        row that is itself a training loan, and so no neighbour of its own; -1 for a new one.
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Loans with the columns seen in `fit`. No row affects another's result.
+        own : array-like of shape (n_rows,), optional
+            Each row's position among the training loans, or -1. No loan is its own neighbour.
+
+        Returns
+        -------
+        sparse array of shape (n_rows, n_training_loans)
+            True where the two would be linked.
+
+        Examples
+        --------
+        >>> from riskgraph import FactorNetwork
+        >>> network = FactorNetwork(gamma=0.9).fit([[0], [1], [0], [1], [9]])
+        >>> network.neighbours([[8]]).indices.tolist()
+        [4]
         """
         points = self.points(X)
         own = np.full(len(points), NEW) if own is None else np.asarray(own, dtype=int)
@@ -153,5 +186,6 @@ def packed(**arrays: Any) -> str:
 
 
 def unpacked(text: str) -> dict[str, np.ndarray]:
+    """The arrays that `packed` wrote."""
     with np.load(io.BytesIO(base64.b64decode(text)), allow_pickle=False) as arrays:
         return dict(arrays)

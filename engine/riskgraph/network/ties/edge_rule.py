@@ -31,7 +31,7 @@ def rule_measure(ties: pd.DataFrame, name: str) -> np.ndarray:
 
 
 def link_kinds(ties: pd.DataFrame) -> dict[str, bool]:
-    """The commonest kinds of link, by name, and whether the weights of each tell anything."""
+    """The commonest kinds of link, by name, and whether the weights of each vary."""
     weights = ties[~ties["payment"]].groupby("kind")["weight"]
     commonest = weights.size().nlargest(MOST_KINDS).index
     return (weights.nunique() > 1)[commonest].sort_index().to_dict()
@@ -39,7 +39,7 @@ def link_kinds(ties: pd.DataFrame) -> dict[str, bool]:
 
 @dataclass(frozen=True)
 class EdgeRule:
-    """Everything about the network that is learned.
+    """Which ties make an edge, and how large communities are. Both are learned.
 
     Attributes:
         floors: The least value of each measure for a payment tie to be kept. Links always are.
@@ -83,7 +83,7 @@ of the window
         )
 
     def choices(self) -> dict[str, Any]:
-        """What a snapshot depends on."""
+        """The rule without its `search` table: the part that identifies a cached snapshot."""
         return {
             "floors": dict(sorted(self.floors.items())),
             "scale": float(self.scale),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.moments import end_of
-from riskgraph.network.ties.windows import Window, months_on_file
+from riskgraph.network.ties.windows import PaymentWindow, months_on_file
 from riskgraph.store.connection import Database
 
 # Lists are built in the server's transaction memory, so it reads this many parties' ties at once.
@@ -68,7 +68,7 @@ class TieReader:
         """The pairs of each party in `ends`, in a window that ends on the party's own day."""
         which, days = pd.factorize(ends)
         # A window reaches no further back than the file, or young books would look irregular.
-        windows = [Window(day, min(months, self.months_on_file(day))) for day in days]
+        windows = [PaymentWindow(day, min(months, self.months_on_file(day))) for day in days]
         table = self._paged(
             "network/ties",
             {"parties": ends.index.tolist(), "window": which.tolist()},
@@ -100,15 +100,11 @@ class TieReader:
             page = {name: values[first : first + PAGE] for name, values in by_party.items()}
             columns = self.db.columns(query, **page, **params)
             pages.append(columns | {"row": (np.array(columns["row"], int) + first).tolist()})
-        return pd.DataFrame(
-            {
-                name: pd.Series(
-                    list(chain.from_iterable(page[name] for page in pages)),
-                    dtype="str" if name in ("other", "kind") else "float64",
-                )
-                for name in pages[0]
-            }
-        )
+        table = {}
+        for name in pages[0]:
+            values = list(chain.from_iterable(page[name] for page in pages))
+            table[name] = pd.Series(values, dtype="str" if name in ("other", "kind") else "float64")
+        return pd.DataFrame(table)
 
     def _has_links(self, date: pd.Timestamp | None) -> bool:
         first = self._beginnings["links"]

@@ -32,7 +32,7 @@ def months_on_file(first: pd.Timestamp, date: pd.Timestamp) -> int:
 
 
 @dataclass(frozen=True)
-class Window:
+class PaymentWindow:
     """Whole months that end with `date`."""
 
     date: pd.Timestamp
