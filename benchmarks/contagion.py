@@ -41,7 +41,7 @@ ECONOMIES: dict[str, Callable[..., Economy | OtherEconomy]] = {
     "supplier": partial(generate, 4000, 48, mechanism="supplier"),
     "guarantee": partial(generate, 4000, 48, mechanism="guarantee"),
     "delayed": partial(OtherEconomy, 4000, 36),
-    "additive": partial(OtherEconomy, 3000, 48, blow=0.2, additive=True, delay=1, fading=8),
+    "additive": partial(OtherEconomy, 3000, 48, hazard=0.2, additive=True, delay=1, fading=8),
     "applications": partial(OtherEconomy, 4000, 40, scoring="application"),
     "none": partial(generate, 3000, 40, contagion=0),
     "rewired": partial(generate, 3000, 40, rewired=True),
@@ -107,8 +107,8 @@ def ablation(folder: Path, found: Findings) -> dict[str, float]:
         aucs = {}
         for name, (edge_rule, cascade) in ways.items():
             contagion = Contagion.fit(view, edge_rule, rows, values, label, cascade)
-            seen = outcomes_seen(view, rows, label)
-            network = network_features(view, contagion, rows[test], seen)
+            inputs = contagion.inputs(view, outcomes_seen(view, rows, label))
+            network = network_features(rows[test], partial(contagion.party_features, inputs))
             chance = contagion.with_own_risk(network, values[test])["cascade pd"]
             own = contagion.priors.by_row(rows["borrower"][test], values[test])
             aucs[name] = auc(rows["label"][test], chance if chance.any() else own)

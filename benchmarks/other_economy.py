@@ -36,14 +36,14 @@ horizon_months = {horizon}
 
 @dataclass
 class OtherEconomy:
-    """`delay` and `fading` are months. `blow` is what losing every customer adds to the monthly log
+    """`delay` and `fading` are months. `hazard` is what losing every customer adds to the monthly log
     odds of default or, if `additive`, to its chance.
     """
 
     firms: int
     months: int
     seed: int
-    blow: float = 7.0
+    hazard: float = 7.0
     additive: bool = False
     delay: int = 3
     fading: float = 9.0
@@ -86,7 +86,7 @@ class OtherEconomy:
     def _risk(self, failed: np.ndarray, month: int) -> np.ndarray:
         since = month - failed - self.delay
         felt = np.exp(-np.abs(since) / self.fading) * (since >= 0)
-        own, pressure = self.own[:, None], self.blow * (self.shares @ felt)
+        own, pressure = self.own[:, None], self.hazard * (self.shares @ felt)
         return (expit(own) + pressure if self.additive else expit(own + pressure)) * (
             failed == NEVER
         )

@@ -74,3 +74,10 @@ def test_help_imports_no_heavy_library():
     code = "import sys, riskgraph.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "pandas", "neo4j", "pydantic"} & set(loaded)
+
+
+def test_the_architecture_names_real_files_and_every_folder():
+    package, page = ROOT / "engine/riskgraph", PAGES[ROOT / "docs/architecture.md"]
+    named = set(re.findall(r"`([\w/]+(?:\.py|/))`", page))
+    assert [name for name in named if not any((at / name).exists() for at in (package, ROOT))] == []
+    assert {f"{path.parent.name}/" for path in package.glob("*/__init__.py")} <= named

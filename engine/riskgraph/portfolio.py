@@ -27,7 +27,18 @@ PathName = str | PathLike[str]
 
 
 class Portfolio:
-    """A project folder, which holds riskgraph.toml. Each method does what its command does."""
+    """A lender's project. Each method does what the command of its name does.
+
+    Parameters
+    ----------
+    folder : str or path
+        The folder that holds riskgraph.toml.
+
+    Examples
+    --------
+    >>> book = Portfolio("riskgraph-demo")  # doctest: +SKIP
+    >>> scores = book.score()  # doctest: +SKIP
+    """
 
     def __init__(self, folder: PathName = ".") -> None:
         self.folder = Path(folder).expanduser().resolve()
@@ -40,7 +51,26 @@ class Portfolio:
     def load(
         self, *, prune: bool = False, replace: bool = False, adopt: str | None = None
     ) -> "LoadResult":
-        """Bring the book up to date with the configured files."""
+        """Bring the book up to date with the configured files.
+
+        Parameters
+        ----------
+        prune : bool
+            Remove the rows, columns and tables that the files no longer have.
+        replace : bool
+            Forget the stored book, with its scores, and load afresh.
+        adopt : str, optional
+            The id of the project whose book the database holds, to take that book over.
+
+        Returns
+        -------
+        LoadResult
+            Counts by table in `tables`, and the book's `date`.
+
+        Examples
+        --------
+        >>> book.load().tables["loans"].added  # doctest: +SKIP
+        """
         from riskgraph.workflows.load import load
 
         return load(self.folder, prune, replace, adopt)
@@ -54,7 +84,28 @@ class Portfolio:
         scorecard: PathName | None = None,
         target: "Target" = "default",
     ) -> "Training":
-        """Fit, validate and save a model, and write report.html."""
+        """Fit, validate and save a model, and write report.html.
+
+        Parameters
+        ----------
+        as_of : str or date, optional
+            Use only what was known by the end of this day. The default is the book's date.
+        graph : bool
+            Whether features from networks may be used.
+        export, scorecard : str or path, optional
+            Where to write the modelling table, and a points scorecard of the same features.
+        target : {"default", "churn"}
+            What the model forecasts.
+
+        Returns
+        -------
+        Training
+            The held-out `auc`, the columns `left_out`, and the modelling `table()`.
+
+        Examples
+        --------
+        >>> book.train("2024-06-30").auc  # doctest: +SKIP
+        """
         from riskgraph.workflows.train import train
 
         return train(self.folder, as_of, graph, _path(export), target, _path(scorecard))
@@ -67,7 +118,28 @@ class Portfolio:
         out: PathName | None = None,
         target: "Target" = "default",
     ) -> pd.DataFrame:
-        """The scores of the loans with no outcome yet, or of new applications."""
+        """Score the open loans, or new applications.
+
+        Parameters
+        ----------
+        applications : str, path or DataFrame, optional
+            Rows shaped like the loans file. Without them, the book's open loans are scored.
+        as_of : str or date, optional
+            Use only what was known by the end of this day. The default is the book's date.
+        out : str or path, optional
+            Where to write the scores, as CSV or Parquet.
+        target : {"default", "churn"}
+            What the model forecasts.
+
+        Returns
+        -------
+        DataFrame
+            A row for each loan, with its `pd`, `decision`, `grade` and reasons.
+
+        Examples
+        --------
+        >>> book.score("applications.csv")[["loan_id", "pd"]]  # doctest: +SKIP
+        """
         from riskgraph.workflows.score import score
 
         data = applications if isinstance(applications, pd.DataFrame) else _path(applications)
@@ -76,7 +148,26 @@ class Portfolio:
     def explain(
         self, loan: str | int, as_of: DateLike | None = None, *, target: "Target" = "default"
     ) -> "Explanation":
-        """One score: its sub-features, votes and the counterparties behind it."""
+        """Take one score apart.
+
+        Parameters
+        ----------
+        loan : str or int
+            The id of an open loan.
+        as_of : str or date, optional
+            Use only what was known by the end of this day. The default is the book's date.
+        target : {"default", "churn"}
+            What the model forecasts.
+
+        Returns
+        -------
+        Explanation
+            The `reasons`, and tables of `sub_features`, `votes` and `counterparties`.
+
+        Examples
+        --------
+        >>> book.explain("L001798").reasons  # doctest: +SKIP
+        """
         from riskgraph.workflows.explain import explain
 
         return explain(self.folder, str(loan), as_of, target)
@@ -89,7 +180,30 @@ class Portfolio:
         rank: int = 0,
         correlation: float | None = None,
     ) -> "Stress":
-        """What happens if these parties fail; with `rank`, whose failure would cost most."""
+        """Show what happens to the book if some parties fail.
+
+        Parameters
+        ----------
+        *parties : str or int
+            The ids of those that fail.
+        as_of : str or date, optional
+            Use only what was known by the end of this day. The default is the book's date.
+        out : str or path, optional
+            Where to write each loan's new pd.
+        rank : int
+            Also list this many parties whose failure would cost most.
+        correlation : float, optional
+            How strongly all borrowers share one economy, from 0 to under 1.
+
+        Returns
+        -------
+        Stress
+            The tables `loans`, `losses` and `costliest`.
+
+        Examples
+        --------
+        >>> book.stress("F0874").losses  # doctest: +SKIP
+        """
         from riskgraph.workflows.stress import stress
 
         listed = [party if pd.api.types.is_list_like(party) else [party] for party in parties]
@@ -99,13 +213,47 @@ class Portfolio:
     def refresh(
         self, as_of: DateLike | None = None, *, retrain: bool = False, out: PathName | None = None
     ) -> "Refresh":
-        """Load what is new, rescore, and report what changed."""
+        """Load what is new, rescore, and report what changed.
+
+        Parameters
+        ----------
+        as_of : str or date, optional
+            Use only what was known by the end of this day. The default is the book's date.
+        retrain : bool
+            Train a new model, and switch to it if it validates at least as well.
+        out : str or path, optional
+            Where to write the scores, in place of scores.csv.
+
+        Returns
+        -------
+        Refresh
+            The tables `scores`, `watchlist` and `drift`.
+
+        Examples
+        --------
+        >>> book.refresh().watchlist  # doctest: +SKIP
+        """
         from riskgraph.workflows.refresh import refresh
 
         return refresh(self.folder, as_of, retrain, _path(out))
 
     def network(self, as_of: DateLike | None = None) -> "NetworkTables":
-        """The parties, ties and counterparty risks that the current model sees."""
+        """The network that the current model sees.
+
+        Parameters
+        ----------
+        as_of : str or date, optional
+            Use only what was known by the end of this day. The default is the book's date.
+
+        Returns
+        -------
+        NetworkTables
+            The tables `parties`, `ties` and `blame`.
+
+        Examples
+        --------
+        >>> book.network().parties.nlargest(5, "contagion")  # doctest: +SKIP
+        """
         from riskgraph.pipeline.scorer import open_scorer
 
         with open_scorer(self.folder, as_of) as scorer:
@@ -115,26 +263,52 @@ class Portfolio:
 
     @contextmanager
     def graph(self) -> Iterator["GraphDataScience"]:
-        """A Graph Data Science client on the book, for queries and algorithms of your own."""
+        """Open a Graph Data Science client on the book, for queries and algorithms of your own.
+
+        Examples
+        --------
+        >>> with book.graph() as gds:  # doctest: +SKIP
+        ...     gds.run_cypher("MATCH (loan:RiskgraphLoan) RETURN count(loan)")
+        """
         from riskgraph.store.connection import connect
 
         with connect(self.folder) as db:
             yield db.gds
 
     def history(self) -> pd.DataFrame:
-        """Every stored score, with its `as_of` date and its `model`."""
+        """Every stored score, with its `as_of` date and its `model`.
+
+        Examples
+        --------
+        >>> book.history().groupby("as_of")["pd"].mean()  # doctest: +SKIP
+        """
         from riskgraph.workflows.score import score_history
 
         return score_history(self.folder)
 
     def models(self) -> pd.DataFrame:
-        """The saved models, oldest first."""
+        """The saved models, oldest first, with their held-out figures.
+
+        Examples
+        --------
+        >>> book.models().query("current")  # doctest: +SKIP
+        """
         from riskgraph.workflows.models import list_models
 
         return list_models(self.folder)
 
     def rollback(self, model: str | None = None) -> str:
-        """Bring back the model before the current one, or the one named; return its name."""
+        """Make an earlier model current again, and return its name.
+
+        Parameters
+        ----------
+        model : str, optional
+            The name of a saved model. The default is the one before the current.
+
+        Examples
+        --------
+        >>> book.rollback()  # doctest: +SKIP
+        """
         from riskgraph.workflows.models import roll_back
 
         return roll_back(self.folder, model)

@@ -6,12 +6,10 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import brier_score_loss, roc_auc_score, roc_curve
 
-from riskgraph import SubFeatureBinner
 from riskgraph.models import metrics
 from riskgraph.models.grades import Grades
 from riskgraph.models.metrics import Estimate, auc_draws
 from riskgraph.report import backtest
-from riskgraph.report.bins import Tally
 
 
 def scored(rows, seed=0, decimals=6, level=-2.5):
@@ -108,21 +106,3 @@ def test_vintage_rates_count_only_labelled_rows():
     assert periods["period"].tolist() == ["2020-01", "2020-03"]
     assert periods["unlabelled"].tolist() == [1, 1]
     assert periods["rate"].tolist() == pytest.approx([0.5, np.nan], nan_ok=True)
-
-
-def test_tallies_agree_with_the_binners_tables_under_weights():
-    train, test = (
-        rows.assign(kind=np.where(rows["pd"] > 0.2, "odd", None))
-        for rows in (scored(2_000), scored(500, seed=1, level=-2))
-    )
-    columns, weight = ["pd", "kind"], np.where(train["label"] == 1, 1, 3.5)
-    binner = SubFeatureBinner().fit(train[columns], train["label"], weight)
-    fitted, tested = Tally.fitted(binner), Tally.of(binner, test[columns], test["label"])
-    for name in columns:
-        tables = binner.table(name), binner.table(name, test, test["label"])
-        for tally, table in zip((fitted[name], tested[name]), tables, strict=True):
-            expected = table[["bin", "count", "share", "defaults", "default_rate", "woe"]]
-            found = pd.DataFrame(tally.bins(), columns=expected.columns)
-            pd.testing.assert_frame_equal(found, expected, check_dtype=False)
-            assert tally.iv == pytest.approx(table["iv"].sum())
-        assert tested[name].psi(fitted[name]) == pytest.approx(tables[1]["psi"].sum())

@@ -1,4 +1,4 @@
-"""New applications as rows. They join no snapshot, so none affects another's score."""
+"""Rows for new applications. None joins a snapshot, so none affects another's score."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +22,7 @@ from riskgraph.timeline.loan_status import LoanStatus
 def application_rows(
     scorer: Scorer, data: Path | pd.DataFrame, as_of: DateLike | None
 ) -> tuple[Scorer, pd.DataFrame]:
-    """The rows, in the file's order, and the scorer that sees as far as they may."""
+    """The applications as rows, in the file's order, and a scorer that reaches their dates."""
     loans = _read(scorer, data)
     view = scorer.view
     if view.date is not None and view.status.dated:

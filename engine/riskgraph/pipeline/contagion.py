@@ -29,11 +29,14 @@ NOBODY = pd.Series(index=pd.Index([], dtype="str"), dtype="datetime64[s]")
 
 @dataclass(frozen=True)
 class CascadeInputs:
-    """Who stood how in the network on a date: all that the cascade needs but its weights.
+    """The source of what the cascade starts from: ties, priors and defaults on any date.
 
-    Attributes:
-        ages: The features that give a borrower's age, which edge probabilities may depend on.
-        outcomes: In a book without dates, the outcomes that may be seen, by borrower.
+    Attributes
+    ----------
+    ages
+        The features that give a borrower's age, which edge probabilities may depend on.
+    outcomes
+        In a book without dates, the outcomes that may be seen, by borrower.
     """
 
     view: BookView
@@ -43,7 +46,10 @@ class CascadeInputs:
     outcomes: pd.Series
 
     def at(self, date: Date, blind_to: int | None = None) -> tuple[Snapshot, PartyState]:
-        """The snapshot and the parties' standing, using no outcome of the fold `blind_to`."""
+        """The snapshot on a date, with each party's prior and default status.
+
+        No outcome of a borrower in the fold `blind_to` is used.
+        """
         view = self.view
         snapshot, months = _with_defaults(view, self.rule, date)
         parties = snapshot.parties.index
@@ -69,9 +75,11 @@ class CascadeInputs:
 class Contagion:
     """All that is learned about the network.
 
-    Attributes:
-        blind: In a book without dates, a cascade for each fold of borrowers that saw none of the
-            fold's outcomes. A borrower with an outcome gets its features from that one.
+    Attributes
+    ----------
+    blind
+        In a book without dates, a cascade for each fold of borrowers that saw none of the fold's
+        outcomes. A borrower with an outcome gets its features from that one.
     """
 
     rule: EdgeRule
@@ -174,7 +182,7 @@ def outcomes_seen(view: BookView, rows: pd.DataFrame, label: np.ndarray) -> pd.S
 
 
 def by_snapshot(rows: pd.DataFrame) -> list[tuple[Date, pd.DataFrame]]:
-    """The rows that see each snapshot, oldest first."""
+    """The rows grouped by the date of the snapshot that they see, oldest first."""
     parts = rows.groupby("snapshot", dropna=False)
     return [(None if pd.isna(date) else date, part) for date, part in parts]
 
@@ -261,7 +269,10 @@ def _blind_cascade(
     fold: np.ndarray,
     blind_to: int,
 ) -> Cascade:
-    """Fitted on the other folds, each in turn hidden from the standing and then predicted."""
+    """A cascade that never sees an outcome of the fold `blind_to`.
+
+    It is fitted on the other folds, each of which is in turn hidden and then predicted.
+    """
     snapshot, state = seen
     party_fold = inputs.priors.folds(snapshot.parties.index)
     cases = []

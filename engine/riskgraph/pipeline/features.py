@@ -1,6 +1,8 @@
 """The learned steps between a row's own features and the table that the model sees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +18,7 @@ from riskgraph.pipeline.contagion import (
     network_group,
     outcomes_seen,
 )
-from riskgraph.pipeline.view import BookView
+from riskgraph.pipeline.view import BookView, Date
 from riskgraph.progress import log, track
 
 FACTOR_GROUP = "factor network"
@@ -40,7 +42,10 @@ class FeatureTable:
 
 @dataclass(frozen=True)
 class FeaturePipeline:
-    """`own` names the measured features that it starts from."""
+    """The fitted steps that add groups and network features to a row's own features.
+
+    `own` names the measured features that it starts from.
+    """
 
     own: list[str]
     groupings: Groupings
@@ -67,14 +72,18 @@ class FeaturePipeline:
         contagion = None if rule is None else Contagion.fit(view, rule, rows, values, label)
         network = pd.DataFrame(index=rows.index)
         if contagion is not None and measured:
-            network = network_features(view, contagion, rows, outcomes_seen(view, rows, label))
+            inputs = contagion.inputs(view, outcomes_seen(view, rows, label))
+            network = network_features(rows, partial(contagion.party_features, inputs))
         pipeline = cls(list(values.columns), groupings, contagion, similarity)
         return pipeline, pipeline.join(values, added, network, rows["id"])
 
     def join(
         self, values: pd.DataFrame, added: pd.DataFrame, network: pd.DataFrame, loans: pd.Series
     ) -> FeatureTable:
-        """One table. A network feature gives way to a column of the user's with its name."""
+        """Put own, grouped and network features in one table.
+
+        A network feature that has the name of a user's column gets the prefix "network".
+        """
         own = pd.concat([values.drop(columns=self.groupings.replaces), added], axis=1)
         if self.contagion is not None and len(network.columns):
             network = self.contagion.with_own_risk(network, values)
@@ -106,12 +115,11 @@ class FeaturePipeline:
 
 
 def network_features(
-    view: BookView, contagion: Contagion, rows: pd.DataFrame, outcomes: pd.Series
+    rows: pd.DataFrame, party_features: Callable[[Date], pd.DataFrame]
 ) -> pd.DataFrame:
-    """Each row's features from the snapshot that it sees."""
-    inputs = contagion.inputs(view, outcomes)
+    """Each row's features from the snapshot that it sees, in training and in scoring alike."""
     parts = [
-        for_rows(part["borrower"], contagion.party_features(inputs, date))
+        for_rows(part["borrower"], party_features(date))
         for date, part in track(by_snapshot(rows), "Measuring the network")
     ]
     return pd.concat(parts).reindex(rows.index)

@@ -14,14 +14,18 @@ from riskgraph.pipeline.view import Date
 class NetworkTables(NamedTuple):
     """Tables that name parties by id.
 
-    Attributes:
-        parties: By id: the lasting `community`, the party's `stability` in it, and `contagion`,
-            its chance of being brought down by others.
-        ties: `source`, `target`, `payment`, `kind`, `stability`, `kept`, and the `probability` that
-            the source's failure would bring down the target, and the `reverse_probability`.
-        blame: For each borrowing `party`, largest first: a `counterparty`, its `relation` to the
-            party, whether it is `in_default`, its `counterparty_pd`, the `probability` of the edge,
-            and its `share` of the party's risk.
+    Attributes
+    ----------
+    parties
+        By id: the lasting `community`, the party's `stability` in it, and `contagion`, its chance
+        of being brought down by others.
+    ties
+        `source`, `target`, `payment`, `kind`, `stability`, `kept`, and the `probability` that the
+        source's failure would bring down the target, and the `reverse_probability`.
+    blame
+        For each borrowing `party`, largest first: a `counterparty`, its `relation` to the party,
+        whether it is `in_default`, its `counterparty_pd`, the `probability` of the edge, and its
+        `share` of the party's risk.
     """
 
     parties: pd.DataFrame
@@ -30,6 +34,7 @@ class NetworkTables(NamedTuple):
 
 
 def network_tables_of(contagion: Contagion, inputs: CascadeInputs, date: Date) -> NetworkTables:
+    """The parties, ties and counterparty risks on a date, named by id."""
     snapshot, state = inputs.at(date)
     cascade, ids = contagion.cascade, snapshot.parties.index
     members = inputs.view.network.history(date, contagion.rule).members

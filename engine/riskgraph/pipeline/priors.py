@@ -40,7 +40,10 @@ class Priors:
     def fit(
         cls, rows: pd.DataFrame, values: pd.DataFrame, label: np.ndarray, seed: int, tuned: bool
     ) -> Self:
-        """Unless `tuned`, a fold's outcomes do not even choose how flexible its model is."""
+        """Fit each fold's model on the labelled rows of the other folds.
+
+        Unless `tuned`, the penalty is fixed, so a fold's outcomes have no say in its model at all.
+        """
         fold, weight = folds(rows["borrower"], FOLDS, seed), rows["weight"].to_numpy()
         known = (label != UNLABELLED) & (weight > 0)
         others = [known & (fold != number) for number in range(FOLDS)]
@@ -62,7 +65,7 @@ class Priors:
     def by_row(
         self, borrowers: pd.Series, values: pd.DataFrame, blind_to: int | None = None
     ) -> np.ndarray:
-        """Each row's prior; all from one fold's model if `blind_to` it."""
+        """Each row's prior, from its own fold's model or else from that of the fold `blind_to`."""
         fold = self.folds(borrowers) if blind_to is None else np.full(len(borrowers), blind_to)
         prior = np.array(self.rates)[fold]
         for number, member in enumerate(self.members):

@@ -19,7 +19,7 @@ ENDING = ".json.gz"
 
 @dataclass(frozen=True)
 class Registry:
-    """Models are files in .riskgraph/models, and none is ever deleted."""
+    """The saved models: files in .riskgraph/models, of which none is ever deleted."""
 
     project: Path
 
@@ -36,7 +36,10 @@ class Registry:
                 draft.write_bytes(gzip.compress(text.encode(), compresslevel=3, mtime=0))
 
     def use(self, model: SavedModel, back: bool = False) -> None:
-        """Make a saved model the one that scores. Going `back` forgets the present one's turn."""
+        """Make a saved model the current one.
+
+        With `back`, the present model leaves the succession, so a second rollback goes further.
+        """
         turns = self.succession(model.target)[: -1 if back else None]
         turns += [] if turns[-1:] == [model.version] else [model.version]
         with replacing(self._pointer(model.target)) as draft:

@@ -20,15 +20,24 @@ from riskgraph.pipeline.view import Date, Target, Visibility
 class SavedModel:
     """A model and the way its features are made.
 
-    Attributes:
-        settings: As they were in training, so that a later edit cannot change what a feature means.
-        graph: Whether training was allowed to use networks.
-        layers: The features of `estimator`, in order, each with its criterion layer.
-        network_groups: Those of them that come from the network, each with its group.
-        needs: The columns of the loans and parties that those features are made from.
-        forecaster: Of a loan's return, if the book has that target.
-        held_out: The figures measured on the test rows.
-        spreads: Of the training rows' pd and then of each feature, from which drift is measured.
+    Attributes
+    ----------
+    settings
+        As they were in training, so that a later edit cannot change what a feature means.
+    graph
+        Whether training was allowed to use networks.
+    layers
+        The features of `estimator`, in order, each with its criterion layer.
+    network_groups
+        Those of them that come from the network, each with its group.
+    needs
+        The columns of the loans and parties that those features are made from.
+    forecaster
+        Of a loan's return, if the book has that target.
+    held_out
+        The figures measured on the test rows.
+    spreads
+        Of the training rows' pd and then of each feature, from which drift is measured.
     """
 
     target: Target
@@ -50,7 +59,7 @@ class SavedModel:
         return list(self.layers)
 
     def reading(self, today: Settings) -> Settings:
-        """The settings to measure features with: those of training, on today's book."""
+        """The settings to measure features with: those of training, with today's export date."""
         model = self.settings.model.model_copy(update={"exported": today.model.exported})
         return self.settings.model_copy(update={"model": model})
 

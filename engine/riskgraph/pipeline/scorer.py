@@ -20,16 +20,14 @@ from riskgraph.pipeline.contagion import (
     CascadeInputs,
     Contagion,
     by_snapshot,
-    for_rows,
     outcomes_seen,
 )
-from riskgraph.pipeline.features import FACTOR_GROUP, uses_ties
+from riskgraph.pipeline.features import FACTOR_GROUP, network_features, uses_ties
 from riskgraph.pipeline.network_tables import NetworkTables, network_tables_of
 from riskgraph.pipeline.pooling import pooled
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.view import BookView, Date, Target
-from riskgraph.progress import track
 from riskgraph.store.connection import connect
 from riskgraph.store.reading import check_unchanged
 from riskgraph.timeline.asof import DateLike
@@ -44,11 +42,16 @@ BLAME = {
 
 @dataclass(frozen=True)
 class Scorer:
-    """`settings` are today's, for grades and losses; the view has those of training.
+    """Turns rows of the book into features, pds, decisions and reasons with a saved model.
 
-    Attributes:
-        shown: The scorer whose date and picture go with the scores, if not this one.
-        outcomes: In a book without dates, the outcomes that it may see, if not all.
+    Attributes
+    ----------
+    settings
+        Today's settings, for grades and losses. The view has those of training.
+    shown
+        The scorer whose date and network tables go with the scores, if not this one.
+    outcomes
+        In a book without dates, the outcomes that it may see, if not all.
     """
 
     model: SavedModel
@@ -79,11 +82,7 @@ class Scorer:
         pipeline, network = self.model.pipeline, pd.DataFrame(index=rows.index)
         values = self.own_features(rows) if values is None else values
         if uses_ties(self.model.network_groups):
-            parts = [
-                for_rows(part["borrower"], self._party_features(date))
-                for date, part in track(by_snapshot(rows), "Measuring the network")
-            ]
-            network = pd.concat(parts).reindex(rows.index)
+            network = network_features(rows, self._party_features)
         if FACTOR_GROUP not in self.model.network_groups.values():
             pipeline = replace(pipeline, similarity=None)
         added = pipeline.groupings.transform(values, self.view.book)
@@ -169,7 +168,7 @@ class Scorer:
     def _network_rows(
         self, table: str, date: Date, column: str, parties: pd.Series
     ) -> pd.DataFrame:
-        """The rows of one of the picture's tables that are about these parties."""
+        """The rows of one of the network tables that are about these parties."""
         place = NetworkTables._fields.index(table)
         rows = (
             self._network_tables(date, slice(place, place + 1))[0].rename_axis("id").reset_index()

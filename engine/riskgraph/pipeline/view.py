@@ -25,11 +25,14 @@ Date: TypeAlias = pd.Timestamp | None
 
 @dataclass(frozen=True)
 class Visibility:
-    """How much a row may see. Training decides it, and scoring does the same.
+    """What a row's features may use. Training decides it, and the saved model keeps it.
 
-    Attributes:
-        step_months: The months between the snapshots that applications see.
-        outcomes: Whether other loans' outcomes may be features.
+    Attributes
+    ----------
+    step_months
+        The months between the snapshots that applications see.
+    outcomes
+        Whether other loans' outcomes may be features.
     """
 
     step_months: int
@@ -38,10 +41,15 @@ class Visibility:
 
 @dataclass(frozen=True)
 class BookView:
-    """The book holds nothing later than its date, so nothing made from a view can.
+    """The book cut at a date. It holds nothing later, so no feature made from it can.
 
-    `configured` are the settings as given; `settings` restate them for the target. Loans opened
-    after the day a model was `trained` as of see monthly snapshots, however few training took.
+    Attributes
+    ----------
+    configured
+        The settings as the user gave them; `settings` restates them for the target.
+    trained
+        The model's as-of date. A loan opened after it sees monthly snapshots, however few
+        training took.
     """
 
     db: Database
@@ -107,7 +115,7 @@ class BookView:
         return measure(self.book, rows, self.settings, self.status.spells if usable else None)
 
     def open_loans(self, date: Date) -> tuple[pd.DataFrame, Measured]:
-        """The rows and own features of the loans performing on `date`; of all, without dates."""
+        """The rows and own features of the loans performing on `date`; of every loan if undated."""
         if date not in self._open:
             loans = self.book.loans
             rows = self.rows(

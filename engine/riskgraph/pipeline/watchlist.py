@@ -28,16 +28,19 @@ PARTS = ("features", "blame")
 class ScoreDrivers:
     """What a run's scores rested on. The next refresh compares its own with them.
 
-    Attributes:
-        features: By loan id.
-        blame: By `loan_id` and `counterparty`: its `pd_part`, `relation` and `in_default`.
+    Attributes
+    ----------
+    features
+        By loan id.
+    blame
+        By `loan_id` and `counterparty`: its `pd_part`, `relation` and `in_default`.
     """
 
     features: pd.DataFrame
     blame: pd.DataFrame
 
     def keep(self, folder: Path, scores: pd.DataFrame) -> None:
-        """Save them under a digest of the scores, so that no other run can claim them."""
+        """Save the drivers under a digest of their scores, so that they match no other run."""
         for part in PARTS:
             with replacing(_path(folder, scores, part)) as draft:
                 getattr(self, part).to_parquet(draft)
@@ -83,7 +86,10 @@ def with_causes(
     then: ScoreDrivers | None,
     unknown: str,
 ) -> pd.DataFrame:
-    """The watchlist. Without the earlier grounds, a loan gets `unknown` and its main reason."""
+    """The watchlist: each worsened loan with what changed and the counterparty behind it.
+
+    If the earlier drivers are not known, a loan gets the text `unknown` and its main reason.
+    """
     because = (unknown + "; now " + worse["reason_1"]).fillna(unknown)
     if then is not None and len(worse):
         changes = _changes(model, *(side.features.loc[worse["loan_id"]] for side in (then, now)))

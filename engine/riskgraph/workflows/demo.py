@@ -17,6 +17,8 @@ from riskgraph.workflows.train import Training, train
 
 @dataclass(frozen=True)
 class Demo:
+    """The result of `demo`: that of each of its three steps."""
+
     folder: Path
     loaded: LoadResult
     training: Training

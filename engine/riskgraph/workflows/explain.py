@@ -21,11 +21,16 @@ SHOWN = 12
 class Explanation:
     """Why a loan has its score.
 
-    Attributes:
-        score: The loan's row of the score file.
-        loan_pd: The median of the votes. It is the pd, unless a borrower's loans share one.
-        sub_features: Their contributions and `base_log_odds` add up to the log-odds of `loan_pd`.
-        counterparties: Each one's `pd_part`; those and `own_risk` add up to the pd.
+    Attributes
+    ----------
+    score
+        The loan's row of the score file.
+    loan_pd
+        The median of the votes. It is the pd, unless a borrower's loans share one.
+    sub_features
+        Their contributions and `base_log_odds` add up to the log-odds of `loan_pd`.
+    counterparties
+        Each one's `pd_part`; those and `own_risk` add up to the pd.
     """
 
     score: dict[str, Any]

@@ -29,12 +29,18 @@ from riskgraph.store.locks import locked
 class LoadResult:
     """What a load did.
 
-    Attributes:
-        tables: By table, such as `"loans"` or `"history/tape"`.
-        skipped: The files that were not read, since they had not changed.
-        date: The book's date; `None` for a book without dates.
-        changed: Whether the book is any different.
-        changed_from: The first day for which it is; `None` if it is for every day, or for none.
+    Attributes
+    ----------
+    tables
+        By table, such as `"loans"` or `"history/tape"`.
+    skipped
+        The files that were not read, since they had not changed.
+    date
+        The book's date; `None` for a book without dates.
+    changed
+        Whether the book is any different.
+    changed_from
+        The first day for which it is; `None` if it is for every day, or for none.
     """
 
     tables: dict[str, Counts]
@@ -69,10 +75,14 @@ def load(
 ) -> LoadResult:
     """Bring the book up to date with the files. Nothing is written until all of them have passed.
 
-    Args:
-        prune: Remove the rows, columns and tables that the files no longer have.
-        replace: Forget the stored book, with its scores and replaced values, and load afresh.
-        adopt: The id of the project whose book the database holds, to take that book over.
+    Parameters
+    ----------
+    prune
+        Remove the rows, columns and tables that the files no longer have.
+    replace
+        Forget the stored book, with its scores and replaced values, and load afresh.
+    adopt
+        The id of the project whose book the database holds, to take that book over.
     """
     folder = Path(folder)
     settings = read_settings(folder)

@@ -33,11 +33,16 @@ SHOWN = 10
 class Refresh:
     """What a refresh did.
 
-    Attributes:
-        previous: The run that the watchlist compares with; `None` before the first.
-        moves: How many loans are `new` to the scores, have `defaulted`, or have `ended` since.
-        drift: The `psi` and its `reading`, first for pd and then for each `feature`, largest first.
-        files: Where the watchlist and the drift were written.
+    Attributes
+    ----------
+    previous
+        The run that the watchlist compares with; `None` before the first.
+    moves
+        How many loans are `new` to the scores, have `defaulted`, or have `ended` since.
+    drift
+        The `psi` and its `reading`, first for pd and then for each `feature`, largest first.
+    files
+        Where the watchlist and the drift were written.
     """
 
     loaded: LoadResult

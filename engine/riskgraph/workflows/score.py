@@ -36,7 +36,10 @@ class Scoring:
     out: Path | None = None
 
     def drivers(self, scorer: Scorer) -> ScoreDrivers:
-        """What the scores rest on. A counterparty with several ties has the strongest's name."""
+        """The features and counterparties behind the scores.
+
+        A counterparty with several ties to a borrower is described by the strongest.
+        """
         blame = scorer.blame(self.rows, self.scores["pd"])
         parts = {"pd_part": "sum", "relation": "first", "in_default": "first"}
         by_party = blame.groupby(["loan_id", "counterparty"], as_index=False).agg(parts)

@@ -25,11 +25,15 @@ EDGE = {"source": int, "target": int, "probability": float, "if_failed_now": flo
 class Stress:
     """The effect of the `failed` parties failing on the as-of date.
 
-    Attributes:
-        loans: Every open loan, the worst hit first, with its new `pd`, its `pd_before`, and the
-            likeliest `path` from a failed party.
-        losses: Expected loss, VaR and expected shortfall, `before` and `after`.
-        costliest: The parties whose failure would cost most; no rows unless they were asked for.
+    Attributes
+    ----------
+    loans
+        Every open loan, the worst hit first, with its new `pd`, its `pd_before`, and the likeliest
+        `path` from a failed party.
+    losses
+        Expected loss, VaR and expected shortfall, `before` and `after`.
+    costliest
+        The parties whose failure would cost most; no rows unless they were asked for.
     """
 
     failed: list[str]

@@ -1,4 +1,4 @@
-"""Train a model, save it, and choose which saved model scores."""
+"""`train`: fit, test and save a model, and say how it did."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -23,14 +23,22 @@ from riskgraph.workflows.models import make_current
 
 @dataclass(frozen=True)
 class Training:
-    """`findings` holds all that the `report` shows."""
+    """The result of `train`.
+
+    Attributes
+    ----------
+    findings
+        Every table and figure that the report shows.
+    report
+        The path of report.html.
+    """
 
     findings: Findings
     report: Path
 
     @property
     def auc(self) -> float:
-        """On the held-out loans."""
+        """The AUC on the held-out loans."""
         return self.findings.held_out.aucs["with"].value
 
     @property

@@ -40,7 +40,10 @@ class Challenge:
 
 
 def challenge(view: BookView, study: Study, current: SavedModel) -> Challenge:
-    """Compare both as they were before their refit, since only then has neither seen the test."""
+    """Compare the new model with the current one on held-out rows.
+
+    Both are taken as they were before their refit, since only then has neither seen the test.
+    """
     held_out = study.findings.held_out
     new, old = held_out.aucs["with"], current.held_out["auc"]
     method = "each on its own test rows"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -103,7 +104,8 @@ def debtors_do_better(
     if few or within(parties, view.book.loans["borrower"]).all():
         return False
     rule = replace(pipeline.contagion.rule, debtors_only=True)
-    debtors = network_features(view, replace(pipeline.contagion, rule=rule), rows, inputs.outcomes)
+    among = partial(pipeline.contagion.party_features, replace(inputs, rule=rule))
+    debtors = network_features(rows, among)
     debtors = pipeline.contagion.with_own_risk(debtors, table.select(pipeline.own).loc[rows.index])
     everyone = table.X.loc[rows.index]
     tied = [name for name, group in table.network_groups.items() if group != FACTOR_GROUP]

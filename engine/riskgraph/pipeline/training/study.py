@@ -22,7 +22,7 @@ from riskgraph.pipeline.features import (
 )
 from riskgraph.pipeline.pooling import pooled
 from riskgraph.pipeline.saved_model import SavedModel
-from riskgraph.pipeline.training import selection as choices
+from riskgraph.pipeline.training import selection
 from riskgraph.pipeline.training.estimator import fit_estimator
 from riskgraph.pipeline.training.findings import Findings, HeldOut, NetworkFindings
 from riskgraph.pipeline.training.returns import ReturnStudy, study_returns
@@ -43,9 +43,12 @@ UNPLACED = (
 class Study:
     """A model that is not yet saved, what was found, and the rows it was found on.
 
-    Attributes:
-        trial: The model as it was tested, before it was refitted on every label.
-        X: The features that it was refitted on.
+    Attributes
+    ----------
+    trial
+        The model as it was tested, before it was refitted on every label.
+    X
+        The features that it was refitted on.
     """
 
     model: SavedModel
@@ -68,20 +71,20 @@ def run_study(view: BookView, graph: bool, target: Target) -> Study:
     rule = None
     if graph and view.network.has_ties(view.date):
         log.info("Learning which ties make an edge")
-        rule = view.network.learn_rule(choices.rule_date(view, sample))
-        if not view.status.dated and choices.outcomes_reach(view, sample, rule):
+        rule = view.network.learn_rule(selection.rule_date(view, sample))
+        if not view.status.dated and selection.outcomes_reach(view, sample, rule):
             view = view.seeing(replace(view.visibility, outcomes=True))
-    trial, table = _trial_design(view, sample, values, graph, rule)
-    choices.check_names(view, measured, table)
+    trial, table = _trial_pipeline(view, sample, values, graph, rule)
+    selection.check_names(view, measured, table)
     log.info("Validating groups of features")
-    families = choices.feature_layers(trial, table, measured)
-    choice = choices.choose_features(view, sample, table, families)
+    families = selection.feature_layers(trial, table, measured)
+    choice = selection.choose_features(view, sample, table, families)
     kept = {name: group for name, group in table.network_groups.items() if name in choice.columns}
     log.info("Fitting on the training rows")
     held_out = _test(view, sample, table, choice)
 
     log.info("Refitting on every label")
-    pipeline, final = _final_design(view, sample, values, trial, kept)
+    pipeline, final = _final_pipeline(view, sample, values, trial, kept)
     X = final.select(choice.columns)
     estimator = fit_estimator(X, sample, settings, held_out=False)
     returns = None
@@ -89,9 +92,9 @@ def run_study(view: BookView, graph: bool, target: Target) -> Study:
         log.info("Comparing forecasts of return")
         returns = study_returns(view.db, sample.rows, values, sample.split, settings, graph)
 
-    layers = choices.criterion_layers(settings.criteria, families, trial, measured)
+    layers = selection.criterion_layers(settings.criteria, families, trial, measured)
     inputs = _inputs(choice.columns, pipeline, FACTOR_GROUP in kept.values(), returns, measured)
-    described = [name for name in inputs if measured.layer[name] in choices.BASE_LAYERS]
+    described = [name for name in inputs if measured.layer[name] in selection.BASE_LAYERS]
     model = SavedModel(
         target=target,
         as_of=view.date,
@@ -141,25 +144,25 @@ def run_study(view: BookView, graph: bool, target: Target) -> Study:
     return Study(model, before_refit, findings, sample, X)
 
 
-def _trial_design(
+def _trial_pipeline(
     view: BookView, sample: Sample, values: pd.DataFrame, graph: bool, rule: EdgeRule | None
 ) -> tuple[FeaturePipeline, FeatureTable]:
-    """The design learned from the training rows alone."""
-    label, date = sample.labels(held_out=True), choices.rule_date(view, sample)
+    """The feature pipeline learned from the training rows alone, and the table it gives."""
+    label, date = sample.labels(held_out=True), selection.rule_date(view, sample)
     tied, seen = rule is not None, sample.fitted_on(held_out=True)
     similarity = None
-    if graph and choices.tries_factor_network(view, values[seen], tied):
+    if graph and selection.tries_factor_network(view, values[seen], tied):
         similarity = fit_similarity(view, values[seen], sample.rows["id"][seen])
     if tied:
         log.info("Measuring the network and learning the cascade")
     pipeline, table = FeaturePipeline.fit(view, sample.rows, values, label, rule, similarity)
-    if choices.debtors_do_better(view, sample, pipeline, table):
+    if selection.debtors_do_better(view, sample, pipeline, table):
         rule = view.network.learn_rule(date, debtors_only=True)
         return FeaturePipeline.fit(view, sample.rows, values, label, rule, similarity)
     return pipeline, table
 
 
-def _final_design(
+def _final_pipeline(
     view: BookView,
     sample: Sample,
     values: pd.DataFrame,
@@ -174,7 +177,7 @@ def _final_design(
     return FeaturePipeline.fit(view, sample.rows, values, label, rule, similarity, uses_ties(kept))
 
 
-def _test(view: BookView, sample: Sample, table: FeatureTable, choice: choices.Choice) -> HeldOut:
+def _test(view: BookView, sample: Sample, table: FeatureTable, choice: selection.Choice) -> HeldOut:
     test, settings = sample.split.test, view.settings
     rows = sample.rows[test]
 
@@ -214,10 +217,10 @@ def _inputs(
     return [name for name in inputs if name in measured.source]
 
 
-def _untried(choice: choices.Choice, table: FeatureTable) -> list[str]:
+def _untried(choice: selection.Choice, table: FeatureTable) -> list[str]:
     """A note on the sources that begin too late, or say too little, to be learned from."""
     ties = set(table.network_groups.values()) - {FACTOR_GROUP}
-    names = [group for group in choice.untried if group not in {*ties, *choices.BASE_LAYERS}]
+    names = [group for group in choice.untried if group not in {*ties, *selection.BASE_LAYERS}]
     names += ["payments and links"] if ties and ties <= set(choice.untried) else []
     note = f"Not tried, as blank or the same on every training row: {', '.join(names)}."
     return [note] if names else []
@@ -226,7 +229,7 @@ def _untried(choice: choices.Choice, table: FeatureTable) -> list[str]:
 def _spreads(
     X: pd.DataFrame, estimator: SemiSupervisedCutoff, sample: Sample, settings: Settings
 ) -> list[dict[str, Any]]:
-    """Of the labelled rows' pd, and then of each feature."""
+    """The distributions of the labelled rows' pd and of each feature, to measure drift from."""
     used = sample.fitted_on(held_out=False) & (sample.rows["label"] != UNLABELLED)
     rows, X = sample.rows[used], X[used]
     scores = pooled(estimator.predict_proba(X)[:, 1], [rows["borrower"], rows["moment"]], settings)
