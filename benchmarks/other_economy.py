@@ -36,8 +36,8 @@ horizon_months = {horizon}
 
 @dataclass
 class OtherEconomy:
-    """`delay` and `fading` are months. `hazard` is what losing every customer adds to the monthly log
-    odds of default or, if `additive`, to its chance.
+    """`delay` and `fading` are months. `hazard` is what losing every customer adds to the monthly
+    log odds of default or, if `additive`, to its chance.
     """
 
     firms: int
