@@ -47,18 +47,22 @@ class LoanStatus:
     def _comebacks(self) -> pd.DataFrame:
         return comebacks(self.book, self.settings, self.ended)
 
-    def _in_default(self, date: pd.Timestamp | None) -> pd.DataFrame:
+    def in_default(self, date: pd.Timestamp | None) -> pd.DataFrame:
+        """The spells of default that were running at the end of `date`."""
         spells, moment = self.spells, end_of(date)
         return spells[(spells["start"] < moment) & ~(spells["cured"] < moment)]
 
-    def performing(self, date: pd.Timestamp | None) -> pd.Series:
-        """Which loans were open and not in default at the end of `date`."""
+    def on_book(self, date: pd.Timestamp | None) -> pd.Series:
+        """Which loans had been opened, and had not ended, at the end of `date`."""
         loans, moment = self.book.loans, end_of(date)
         back = self._comebacks
         returned = back["loan"][(back["known"] < moment) & ~(back["left"] < moment)]
         running = ~(self.ended < moment) | within(loans["id"], returned)
-        on_book = ~(loans["opened"] >= moment) & running
-        return on_book & ~within(loans["id"], self._in_default(date)["loan"])
+        return ~(loans["opened"] >= moment) & running
+
+    def performing(self, date: pd.Timestamp | None) -> pd.Series:
+        """Which loans were open and not in default at the end of `date`."""
+        return self.on_book(date) & ~within(self.book.loans["id"], self.in_default(date)["loan"])
 
     def undecided(self) -> pd.Series:
         """Which loans are open, with no outcome known, on the book's date: those to score."""
@@ -67,7 +71,7 @@ class LoanStatus:
     def failed(self, date: pd.Timestamp) -> pd.Series:
         """For each borrower known to be in default at the end of `date`, the day it began."""
         if defaults_are_dated(self.settings):
-            spells = self._in_default(date)
+            spells = self.in_default(date)
             return spells.groupby("borrower")["start"].min().dt.normalize()
         loans = self.book.loans
         known = (loans["outcome"] == 1) & (self.ended < end_of(date))
