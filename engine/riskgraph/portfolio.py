@@ -84,7 +84,7 @@ class Portfolio:
         scorecard: PathName | None = None,
         target: "Target" = "default",
     ) -> "Training":
-        """Fit, validate and save a model, and write report.html.
+        """Fit, validate and save the models for open loans and applications, and write report.html.
 
         Parameters
         ----------
@@ -100,7 +100,8 @@ class Portfolio:
         Returns
         -------
         Training
-            The held-out `auc`, the columns `left_out`, and the modelling `table()`.
+            The held-out `auc`, the columns `left_out`, and the modelling `table()` of the model
+            for open loans. `models["application"]` has the same for the other.
 
         Examples
         --------
@@ -297,8 +298,31 @@ class Portfolio:
 
         return list_models(self.folder)
 
+    def approve(self, model: str | None = None, *, by: str | None = None) -> pd.DataFrame:
+        """Make the models that wait for approval current, and record who approved them and when.
+
+        Parameters
+        ----------
+        model : str, optional
+            The name of a saved model. One that waits beside another is approved with it.
+        by : str, optional
+            Who approves. The default is the user who is logged in.
+
+        Returns
+        -------
+        DataFrame
+            The rows of `models()` that were approved.
+
+        Examples
+        --------
+        >>> book.approve(by="Head of credit risk")  # doctest: +SKIP
+        """
+        from riskgraph.workflows.models import approve
+
+        return approve(self.folder, model, by)
+
     def rollback(self, model: str | None = None) -> str:
-        """Make an earlier model current again, and return its name.
+        """Make an earlier model current again, with the one it served beside; return its name.
 
         Parameters
         ----------
@@ -311,7 +335,8 @@ class Portfolio:
         """
         from riskgraph.workflows.models import roll_back
 
-        return roll_back(self.folder, model)
+        current = roll_back(self.folder, model)
+        return model or current[0]
 
 
 def _path(name: PathName | None) -> Path | None:

@@ -18,6 +18,7 @@ from riskgraph.report.glossary import TERMS
 from riskgraph.report.page import render
 from riskgraph.report.review import Review
 from riskgraph.synthetic.economy import generate
+from workflows.projects import only
 
 MARKUP = "</style><script>alert(1)</script>{{ 7 * 7 }}"
 CATEGORY = '"><img src=x onerror=alert(1)>&amp;'
@@ -58,7 +59,7 @@ def checked(html):
 
 def test_report_of_a_monitored_book_with_a_network(db, tmp_path):
     generate(firms=350, months=40, contagion=1.5).write(tmp_path)
-    portfolio = Portfolio(tmp_path)
+    portfolio = only("monitoring", tmp_path)
     portfolio.load()
     training = portfolio.train()
     found, text = training.findings, checked(training.report.read_text(encoding="utf-8")).text

@@ -63,8 +63,15 @@ def small_economy(firms=800):
 def write_economy(economy, folder, until=None, scoring="monitoring"):
     economy.write(folder, until)
     settings = folder / "riskgraph.toml"
-    text = settings.read_text().replace('"monitoring"', f'"{scoring}"')
+    text = settings.read_text()
     settings.write_text(text.replace("horizon_months = 12", "horizon_months = 9\nsnapshots = 3"))
+    return only(scoring, folder) if scoring else Portfolio(folder)
+
+
+def only(scoring, folder):
+    """Have a generated project train one model, which is quicker than two."""
+    settings = folder / "riskgraph.toml"
+    settings.write_text(settings.read_text().replace("[model]", f'[model]\nscoring = "{scoring}"'))
     return Portfolio(folder)
 
 

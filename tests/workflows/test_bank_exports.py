@@ -3,8 +3,8 @@
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from riskgraph import Portfolio
 from riskgraph.synthetic.bank import generate
+from workflows.projects import only
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def bank():
 def portfolio(module_db, bank, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bank")
     bank.write(folder)
-    portfolio = Portfolio(folder)
+    portfolio = only("monitoring", folder)
     portfolio.load()
     return portfolio
 

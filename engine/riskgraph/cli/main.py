@@ -58,6 +58,7 @@ def _sentence(fault: Exception) -> str:
         monitoring.stress,
         monitoring.refresh,
         monitoring.models,
+        monitoring.approve,
         monitoring.rollback,
         browse.browse,
         db.db,

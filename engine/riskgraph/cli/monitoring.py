@@ -1,4 +1,4 @@
-"""`stress`, `refresh`, `models` and `rollback`: living with a model."""
+"""`stress`, `refresh`, `models`, `approve` and `rollback`: living with a model."""
 
 from pathlib import Path
 
@@ -6,6 +6,8 @@ import click
 
 from riskgraph.cli.options import as_of_option, out_option
 from riskgraph.cli.output import emit, json_option
+
+NEXT = "Run `riskgraph refresh` to score the book anew."
 
 
 @click.command()
@@ -74,11 +76,28 @@ def models(as_json: bool) -> None:
 
 @click.command()
 @click.argument("model", required=False)
+@click.option("--by", metavar="NAME", help="Who approves. Default: the user who is logged in.")
+@json_option
+def approve(model: str | None, by: str | None, as_json: bool) -> None:
+    """Make the waiting models, or MODEL, current, and record who approved them."""
+    from riskgraph.workflows.models import approve
+
+    approved = approve(Path.cwd(), model, by).to_dict("records")
+    lines = [
+        f"The {row['scoring']} model {row['model']} is current, approved by "
+        f"{row['approved_by']} at {row['approved_at']}."
+        for row in approved
+    ]
+    emit({**approved[0], "models": approved}, "\n".join([*lines, NEXT]), as_json)
+
+
+@click.command()
+@click.argument("model", required=False)
 @json_option
 def rollback(model: str | None, as_json: bool) -> None:
-    """Bring back the model before the current one, or MODEL."""
+    """Bring back the models before the current ones, or MODEL."""
     from riskgraph.workflows.models import roll_back
 
-    version = roll_back(Path.cwd(), model)
-    text = f"Model {version} is current. Run `riskgraph refresh` to score with it."
-    emit({"model": version}, text, as_json)
+    current = roll_back(Path.cwd(), model)
+    lines = [f"Model {version} is current." for version in current]
+    emit({"model": model or current[0], "models": current}, " ".join([*lines, NEXT]), as_json)

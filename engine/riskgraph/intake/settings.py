@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 # An id may be made of several columns.
 Id = str | list[str]
 Value = str | int | float | bool
+Question = Literal["application", "monitoring"]
 DayOfMonth = Annotated[int, Field(ge=1, le=31)]
 
 
@@ -159,7 +160,7 @@ class NetworkSettings(Section):
 
 
 class ModelSettings(Section):
-    scoring: Literal["application", "monitoring"] = "application"
+    scoring: Question | None = None
     horizon_months: int = Field(default=12, gt=0)
     exported: datetime.date | None = None
     test_from: datetime.date | None = None
@@ -171,6 +172,7 @@ class ModelSettings(Section):
     special_codes: list[float] | dict[str, list[float]] = []
     snapshots: int | None = Field(default=None, ge=2)
     seed: int = Field(default=0, ge=0)
+    approval: bool = False
 
 
 class Settings(Section):

@@ -9,11 +9,18 @@ from typing import Any, Self
 import pandas as pd
 
 from riskgraph.errors import InputError
-from riskgraph.intake.settings import Settings
+from riskgraph.intake.settings import Question, Settings
 from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
 from riskgraph.pipeline.features import FeaturePipeline
 from riskgraph.pipeline.forecaster import Forecaster
 from riskgraph.pipeline.view import Date, Target, Visibility
+from riskgraph.timeline.asof import defaults_are_dated
+
+
+def horizon_of(settings: Settings) -> int | None:
+    """The months that a pd covers; None where it covers the loan's life."""
+    dated = settings.loans.opened is not None or settings.model.scoring == "monitoring"
+    return settings.model.horizon_months if dated and defaults_are_dated(settings) else None
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,8 @@ class SavedModel:
         As they were in training, so that a later edit cannot change what a feature means.
     graph
         Whether training was allowed to use networks.
+    pools
+        Whether a borrower's open loans share the mean of their pds.
     layers
         The features of `estimator`, in order, each with its criterion layer.
     network_groups
@@ -45,6 +54,7 @@ class SavedModel:
     settings: Settings
     graph: bool
     visibility: Visibility
+    pools: bool
     pipeline: FeaturePipeline
     layers: dict[str, str]
     network_groups: dict[str, str]
@@ -57,6 +67,27 @@ class SavedModel:
     @property
     def columns(self) -> list[str]:
         return list(self.layers)
+
+    @property
+    def scoring(self) -> Question:
+        """The question that the model answers. Churn is always forecast for open loans."""
+        asked = self.settings.model.scoring or "application"
+        return "monitoring" if self.target == "churn" else asked
+
+    @property
+    def horizon_months(self) -> int | None:
+        """The months that its pd covers; None where it covers the loan's life."""
+        churn = self.target == "churn"
+        return self.settings.model.horizon_months if churn else horizon_of(self.settings)
+
+    def stamp(self, date: Date) -> dict[str, Any]:
+        """What a score as of `date` says of itself: its model, question, horizon and date."""
+        return {
+            "model": self.version,
+            "scoring": self.scoring,
+            "horizon_months": self.horizon_months,
+            "as_of": date and f"{date:%Y-%m-%d}",
+        }
 
     def reading(self, today: Settings) -> Settings:
         """The settings to measure features with: those of training, with today's export date."""
@@ -84,6 +115,7 @@ class SavedModel:
             "settings": self.settings.model_dump(mode="json", by_alias=True),
             "graph": self.graph,
             "sight": asdict(self.visibility),
+            "pools": self.pools,
             "design": self.pipeline.to_state(),
             "layers": self.layers,
             "network_groups": self.network_groups,

@@ -91,7 +91,7 @@ class Scorer:
     def probabilities(self, rows: pd.DataFrame, X: pd.DataFrame, share: bool = True) -> np.ndarray:
         """Each row's pd. Unless `share`, none is pooled with those of its borrower's other rows."""
         probability = self.model.estimator.predict_proba(X)[:, 1]
-        return pooled(probability, [rows["borrower"]], self.view.settings) if share else probability
+        return pooled(probability, [rows["borrower"]], share and self.model.pools)
 
     def decisions(self, rows: pd.DataFrame, probability: np.ndarray) -> pd.DataFrame:
         """The columns that every score file starts with."""
@@ -203,11 +203,11 @@ class Scorer:
 
 @contextmanager
 def open_scorer(
-    folder: Path, as_of: DateLike | None, target: Target = "default"
+    folder: Path, as_of: DateLike | None, target: Target = "default", applications: bool = False
 ) -> Iterator[Scorer]:
-    """The project's current model, on its book as of a date."""
+    """The current model for open loans, or for `applications`, on the book as of a date."""
     settings = read_settings(folder)
-    model = Registry(folder).current(target)
+    model = Registry(folder).current(target, applications)
     with connect(folder) as db:
         view = BookView.open(db, folder, model.reading(settings), as_of, target)
         yield Scorer.of(model, view, settings)

@@ -8,7 +8,7 @@ from typing import Literal, Self, TypeAlias
 import pandas as pd
 
 from riskgraph.features.measure import Measured, measure
-from riskgraph.intake.settings import Settings
+from riskgraph.intake.settings import Question, Settings
 from riskgraph.network.structure import Network
 from riskgraph.store.connection import Database
 from riskgraph.store.locks import state_folder
@@ -76,6 +76,12 @@ class BookView:
         return cls(
             db, folder, settings, LoanStatus(*restated), Visibility(step_months=1, outcomes=False)
         )
+
+    def answering(self, scoring: Question) -> Self:
+        """The same book, for a model of default that answers this question."""
+        model = self.configured.model.model_copy(update={"scoring": scoring})
+        settings = self.configured.model_copy(update={"model": model})
+        return replace(self, configured=settings, status=LoanStatus(self.book, settings))
 
     def seeing(self, visibility: Visibility) -> Self:
         """The same book with another visibility. Nothing measured under the old one is reused."""

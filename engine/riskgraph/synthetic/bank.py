@@ -56,7 +56,6 @@ cure_months = 3
 [thin_file]
 
 [model]
-scoring = "monitoring"
 horizon_months = 12
 """
 LEDGER_SETTINGS = """

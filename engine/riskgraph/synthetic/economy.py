@@ -60,7 +60,6 @@ kind = "kind"
 date = "date"
 
 [model]
-scoring = "monitoring"   # score every open loan at each month's end
 horizon_months = 12
 """
 

@@ -7,21 +7,19 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from riskgraph.intake.project import read_settings
-from riskgraph.intake.settings import Settings
 from riskgraph.keys import within
 from riskgraph.models.drift import Spread, reading
 from riskgraph.models.grades import Grades
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.scorer import Scorer, open_scorer
-from riskgraph.pipeline.view import BookView
 from riskgraph.pipeline.watchlist import ScoreDrivers, with_causes, worsened
 from riskgraph.report.output import check_output, printed, write_table
-from riskgraph.store.connection import Database, connect
+from riskgraph.store.connection import Database
 from riskgraph.store.locks import locked
 from riskgraph.store.scores import Run, read_scores, runs
 from riskgraph.timeline.asof import DateLike
 from riskgraph.workflows.load import LoadResult, load
-from riskgraph.workflows.score import Scoring, publish_scores, score_rows
+from riskgraph.workflows.score import Scoring, publish_scores, score_book
 
 if TYPE_CHECKING:
     from riskgraph.pipeline.training.challenge import Challenge
@@ -35,6 +33,8 @@ class Refresh:
 
     Attributes
     ----------
+    challenges
+        After retraining, how each new model did against the current one for its question.
     previous
         The run that the watchlist compares with; `None` before the first.
     moves
@@ -46,7 +46,7 @@ class Refresh:
     """
 
     loaded: LoadResult
-    challenge: "Challenge | None"
+    challenges: "list[Challenge]"
     scoring: Scoring
     previous: Run | None
     moves: dict[str, int]
@@ -58,12 +58,18 @@ class Refresh:
     def scores(self) -> pd.DataFrame:
         return self.scoring.scores
 
+    @property
+    def challenge(self) -> "Challenge | None":
+        """The first of `challenges`: that of the model for open loans, if it had one."""
+        return next(iter(self.challenges), None)
+
     def to_dict(self) -> dict[str, Any]:
         score, features = self.drift.iloc[0], self.drift[1:]
         return {
             **self.scoring.to_dict(),
             "load": self.loaded.to_dict(),
             "retrain": self.challenge and asdict(self.challenge),
+            "challenges": list(map(asdict, self.challenges)),
             "previous": self.previous and self.previous.parameters(),
             **self.moves,
             "worsened": len(self.watchlist),
@@ -76,7 +82,7 @@ class Refresh:
         }
 
     def summary(self) -> str:
-        parts = [self.loaded.summary(), *([self.challenge.summary()] if self.challenge else [])]
+        parts = [self.loaded.summary(), *(each.summary() for each in self.challenges)]
         parts += [self.scoring.summary(), self._changes()]
         if len(self.scores):
             score, features = self.drift.iloc[0], self.drift[1:]
@@ -116,9 +122,13 @@ def refresh(
         if not retrain:
             Registry(folder).current()
         loaded = load(folder)
-        verdict = _retrain(folder, settings, as_of) if retrain else None
+        verdicts = []
+        if retrain:
+            from riskgraph.workflows.retrain import retrain_models
+
+            verdicts = retrain_models(folder, settings, as_of)
         with open_scorer(folder, as_of) as scorer:
-            scoring = replace(score_rows(scorer, scorer.open_rows()), out=out)
+            scoring = replace(score_book(scorer), out=out)
             drivers = scoring.drivers(scorer)
             previous, moves, watchlist = _compare(scorer, scoring, drivers)
             drift = _drift(scorer, scoring)
@@ -129,27 +139,7 @@ def refresh(
             write_table(drift, files["drift"])
             write_table(scoring.scores, out)
             publish_scores(scorer, scoring, drivers)
-    return Refresh(loaded, verdict, scoring, previous, moves, watchlist, drift, files)
-
-
-def _retrain(folder: Path, settings: Settings, as_of: DateLike | None) -> "Challenge | None":
-    from riskgraph.pipeline.training.challenge import challenge
-    from riskgraph.pipeline.training.study import run_study
-    from riskgraph.workflows.train import adopt, keep
-
-    registry = Registry(folder)
-    current = registry.current() if registry.current_version() else None
-    with connect(folder) as db:
-        view = BookView.open(db, folder, settings, as_of)
-        if current is not None:
-            current.check_date(view.date)
-        study = run_study(view, current is None or current.graph, "default")
-        verdict = challenge(view, study, current) if current else None
-        if verdict is None or verdict.replaced:
-            adopt(view, study)
-        else:
-            keep(folder, study)
-    return verdict
+    return Refresh(loaded, verdicts, scoring, previous, moves, watchlist, drift, files)
 
 
 def _compare(

@@ -10,6 +10,7 @@ import pandas as pd
 from riskgraph.intake.project import read_settings
 from riskgraph.network.communities.history import publish_history
 from riskgraph.pipeline.applications import application_rows
+from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.scorer import Scorer, open_scorer
 from riskgraph.pipeline.view import Target
 from riskgraph.pipeline.watchlist import ScoreDrivers
@@ -22,6 +23,10 @@ from riskgraph.store.scores import HISTORY, TIE_SCORES, Run, current_run, publis
 from riskgraph.timeline.asof import DateLike
 
 REASONS = ["reason_1", "reason_2", "reason_3", "reason_4"]
+AT_OPENING = (
+    "Each pd is that of the loan's opening, whatever has happened since: the project has no "
+    "monitoring model. `riskgraph train` without [model] scoring adds one, or says why it cannot."
+)
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,13 @@ class Scoring:
     scores: pd.DataFrame
     X: pd.DataFrame
     run: Run
-    cutoff: float
+    model: SavedModel
     out: Path | None = None
+    note: str | None = None
+
+    @property
+    def cutoff(self) -> float:
+        return self.model.estimator.cutoff_
 
     def drivers(self, scorer: Scorer) -> ScoreDrivers:
         """The features and counterparties behind the scores.
@@ -47,27 +57,29 @@ class Scoring:
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "model": self.run.model,
-            "as_of": self.run.as_of and f"{self.run.as_of:%Y-%m-%d}",
+            **self.model.stamp(self.run.as_of),
             "scored": len(self.scores),
             "rejected": int((self.scores["pd"] >= self.cutoff).sum()),
             "mean_pd": float(self.scores["pd"].mean()),
             "cutoff": self.cutoff,
             "out": self.out and str(self.out),
+            "note": self.note,
         }
 
     def summary(self) -> str:
         facts = self.to_dict()
         when = f" as of {facts['as_of']}" if facts["as_of"] else ""
+        months = self.model.horizon_months
+        horizon = f"{months} months" if months else "the loan's life"
         line = (
-            f"Scored {facts['scored']:,} loans{when} with model {facts['model']}: mean pd "
-            f"{facts['mean_pd']:.4f}, {facts['rejected']:,} at or above the cutoff of "
-            f"{self.cutoff:.4f}."
+            f"Scored {facts['scored']:,} loans{when} with {facts['scoring']} model "
+            f"{facts['model']}: mean pd {facts['mean_pd']:.4f} over {horizon}, "
+            f"{facts['rejected']:,} at or above the cutoff of {self.cutoff:.4f}."
             if facts["scored"]
             else f"Scored 0 loans: none is open with its outcome unknown{when}. "
             "To score new applications, name their file."
         )
-        return f"{line}\nScores: {self.out}" if self.out else line
+        return "\n".join(filter(None, [line, self.note, self.out and f"Scores: {self.out}"]))
 
 
 def score(
@@ -80,14 +92,14 @@ def score(
     """Score with the current model. The book's own scores also go on the graph."""
     read_settings(folder)
     lock = locked(folder) if applications is None else nullcontext()
-    with lock, open_scorer(folder, as_of, target) as scorer:
+    with lock, open_scorer(folder, as_of, target, applications is not None) as scorer:
         if out is not None:
             inputs = [applications] if isinstance(applications, Path) else []
             check_output(out, folder, scorer.settings, *inputs)
         if applications is not None:
             scoring = score_rows(*application_rows(scorer, applications, as_of), share=False)
         else:
-            scoring = score_rows(scorer, scorer.open_rows())
+            scoring = score_book(scorer)
             if target == "default":
                 publish_scores(scorer, scoring, scoring.drivers(scorer))
     if out is None:
@@ -106,6 +118,13 @@ def score_history(folder: Path) -> pd.DataFrame:
     return pd.concat(found, ignore_index=True)[columns] if found else pd.DataFrame(columns=columns)
 
 
+def score_book(scorer: Scorer) -> Scoring:
+    """Score the open loans, storing nothing."""
+    status = scorer.view.status
+    stale = status.dated and not status.monitoring
+    return replace(score_rows(scorer, scorer.open_rows()), note=AT_OPENING if stale else None)
+
+
 def score_rows(scorer: Scorer, rows: pd.DataFrame, share: bool = True) -> Scoring:
     """Score these rows, storing nothing."""
     model = scorer.model
@@ -117,7 +136,8 @@ def score_rows(scorer: Scorer, rows: pd.DataFrame, share: bool = True) -> Scorin
     else:
         scores, X = scorer.scores(rows, share)
     run = Run((scorer.shown or scorer).view.date, model.version)
-    return Scoring(rows, scores, X, run, model.estimator.cutoff_)
+    types = {"model": "str", "scoring": "str", "horizon_months": "Int64", "as_of": "str"}
+    return Scoring(rows, scores.assign(**model.stamp(run.as_of)).astype(types), X, run, model)
 
 
 def publish_scores(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers) -> None:

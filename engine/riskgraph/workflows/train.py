@@ -1,40 +1,63 @@
-"""`train`: fit, test and save a model, and say how it did."""
+"""`train`: fit, test and save the models, and say how they did."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from riskgraph.intake.project import read_settings
-from riskgraph.intake.settings import Settings
+from riskgraph.intake.settings import Question
 from riskgraph.pipeline.registry import Registry
+from riskgraph.pipeline.saved_model import horizon_of
 from riskgraph.pipeline.training.estimator import fit_estimator
 from riskgraph.pipeline.training.findings import Findings
-from riskgraph.pipeline.training.study import Study, run_study
+from riskgraph.pipeline.training.questions import study_questions
+from riskgraph.pipeline.training.study import Study
 from riskgraph.pipeline.view import BookView, Target
 from riskgraph.progress import log
 from riskgraph.report.output import check_output, write_table
 from riskgraph.store.connection import connect
 from riskgraph.store.locks import locked
 from riskgraph.timeline.asof import DateLike
-from riskgraph.workflows.models import make_current
+from riskgraph.workflows.models import beside, put_forward, scorecard_paths
+
+WAITING = "Nothing changes until `riskgraph approve` makes what was trained current."
 
 
 @dataclass(frozen=True)
 class Training:
-    """The result of `train`.
+    """The result of `train`: that of the model for open loans, from which the other is reached.
 
     Attributes
     ----------
     findings
         Every table and figure that the report shows.
     report
-        The path of report.html.
+        The path of the report.
+    waiting
+        Whether the models wait for `approve`.
+    second
+        The application model, where it was trained beside a monitoring model.
+    missing
+        For each of the two models that the book could not support, why not.
     """
 
     findings: Findings
     report: Path
+    waiting: bool = False
+    second: "Training | None" = None
+    missing: dict[Question, str] = field(default_factory=dict)
+
+    @property
+    def scoring(self) -> Question:
+        """The question that this model answers: `"monitoring"` or `"application"`."""
+        return self.findings.settings.model.scoring or "application"
+
+    @property
+    def models(self) -> dict[Question, "Training"]:
+        """The result for each model that was trained, by its `scoring`."""
+        return {each.scoring: each for each in (self, self.second) if each is not None}
 
     @property
     def auc(self) -> float:
@@ -60,10 +83,26 @@ class Training:
         return table.join(found.X.rename(columns={name: f"{name} (feature)" for name in table}))
 
     def to_dict(self) -> dict[str, Any]:
+        return {
+            **self._facts(),
+            "models": {scoring: each._facts() for scoring, each in self.models.items()},
+            "missing": self.missing,
+            "waiting": self.waiting,
+            "report": str(self.report),
+        }
+
+    def summary(self) -> str:
+        ending = [*self.missing.values(), *[WAITING] * self.waiting, f"Report: {self.report}"]
+        parts = [each._account() for each in self.models.values()]
+        return "\n".join(["\n\n".join(parts), *ending])
+
+    def _facts(self) -> dict[str, Any]:
         found = self.findings
         return {
             "model": found.version,
             "target": found.target,
+            "scoring": self.scoring,
+            "horizon_months": horizon_of(found.settings),
             "as_of": found.as_of and f"{found.as_of:%Y-%m-%d}",
             **found.held_out.figures(),
             "network": found.network_verdict(),
@@ -78,15 +117,14 @@ class Training:
             "validation": found.validation,
             "returns": None if found.returns is None else found.returns.to_dict("records"),
             "notes": found.notes,
-            "report": str(self.report),
         }
 
-    def summary(self) -> str:
+    def _account(self) -> str:
         found, figures = self.findings, self.findings.held_out.figures()
         when = "" if found.as_of is None else f" as of {found.as_of:%Y-%m-%d}"
         low, high = figures["auc_interval"]
         lines = [
-            f"Trained model {found.version}{when}.",
+            f"Trained {self.scoring} model {found.version}{when}.",
             *(f"{count:>11,}  {step}" for step, count in found.funnel.items()),
             *(f"Left out {column}: {reason}." for column, reason in found.left_out.items()),
             *_listed("Undated, so taken as known from the start", found.undated),
@@ -103,7 +141,6 @@ class Training:
             *filter(None, [found.benchmark_verdict()]),
             f"Loans are rejected from a pd of {found.estimator.cutoff_:.4f}; "
             f"the held-out G-mean is {figures['g_mean']:.3f}.",
-            f"Report: {self.report}",
         ]
         return "\n".join(lines)
 
@@ -124,35 +161,37 @@ def train(
     target: Target = "default",
     scorecard: Path | None = None,
 ) -> Training:
-    """Train on what was known by the end of `as_of`, and make the model current."""
+    """Train on what was known by the end of `as_of`, and put the models forward."""
     settings = read_settings(folder)
-    for path in filter(None, (export, scorecard)):
-        check_output(path, folder, settings)
+    for path, second in ((export, "application"), (scorecard, "monitoring")):
+        for written in (path, beside(path, second)) if path else ():
+            check_output(written, folder, settings)
     with locked(folder), connect(folder) as db:
-        view = BookView.open(db, folder, settings, as_of, target)
-        study = run_study(view, graph, target)
-        training = adopt(view, study)
+        found = study_questions(BookView.open(db, folder, settings, as_of, target), graph, target)
+        for study in found.studies:
+            keep(folder, study)
+        models = [study.model for study in found.studies]
+        report = put_forward(db, folder, models, settings.model.approval)
+        waiting = bool(Registry(folder).waiting(target))
+    first, *rest = (Training(study.findings, report, waiting) for study in found.studies)
     if scorecard is not None:
-        write_table(_points(study, view.settings), scorecard)
+        for study, (_, path) in zip(found.studies, scorecard_paths(models, scorecard), strict=True):
+            write_table(_points(study), path)
     if export is not None:
-        write_table(training.table(), export)
-    return training
+        write_table(first.table(), export)
+        for other in rest:
+            write_table(other.table(), beside(export, other.scoring))
+    return replace(first, second=next(iter(rest), None), missing=found.missing)
 
 
-def _points(study: Study, settings: Settings) -> pd.DataFrame:
+def _points(study: Study) -> pd.DataFrame:
     """The points of a scorecard on the model's features, whichever kind of model scores."""
-    estimator = study.model.estimator
+    estimator, settings = study.model.estimator, study.findings.settings
     if settings.model.kind != "scorecard":
         model = settings.model.model_copy(update={"kind": "scorecard"})
         settings = settings.model_copy(update={"model": model})
         estimator = fit_estimator(study.X, study.sample, settings, held_out=False)
     return estimator.estimator_.points_table()
-
-
-def adopt(view: BookView, study: Study) -> Training:
-    """Save a study's model with its report, and only then make it current."""
-    keep(view.folder, study)
-    return Training(study.findings, make_current(view.db, view.folder, study.model))
 
 
 def keep(folder: Path, study: Study) -> None:

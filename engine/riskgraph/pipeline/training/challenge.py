@@ -20,7 +20,10 @@ SPLIT_SETTINGS = {"scoring", "horizon_months", "test_from", "split", "seed"}
 
 @dataclass(frozen=True)
 class Challenge:
-    """The AUC of each model, how they were compared, and whether the new one takes over."""
+    """The AUC of each model, how they were compared, and whether the new one takes over.
+
+    Under `approval = true`, one that would have taken over is `waiting` instead.
+    """
 
     new_model: str
     old_model: str
@@ -28,14 +31,17 @@ class Challenge:
     old_auc: float
     method: str
     replaced: bool
+    scoring: str
+    waiting: bool = False
 
     def summary(self) -> str:
         if self.new_model == self.old_model:
-            return f"Retraining gave the current model, {self.old_model}, again."
+            return f"Retraining gave the current {self.scoring} model, {self.old_model}, again."
         verdict = "replaces" if self.replaced else "is saved, but does not replace"
+        verdict = "waits for `riskgraph approve` to replace" if self.waiting else verdict
         return (
-            f"The new model, {self.new_model}, {verdict} {self.old_model}: AUC {self.new_auc:.4f} "
-            f"against {self.old_auc:.4f}, {self.method}."
+            f"The new {self.scoring} model, {self.new_model}, {verdict} {self.old_model}: "
+            f"AUC {self.new_auc:.4f} against {self.old_auc:.4f}, {self.method}."
         )
 
 
@@ -52,7 +58,10 @@ def challenge(view: BookView, study: Study, current: SavedModel) -> Challenge:
     replaced = new.value >= old and study.model.version != current.version
     if replaced and new.low <= 0.5:
         replaced, method = False, f"{method}, where it does no better than chance"
-    return Challenge(study.model.version, current.version, new.value, old, method, replaced)
+    model = study.model
+    return Challenge(
+        model.version, current.version, new.value, old, method, replaced, model.scoring
+    )
 
 
 def _on_new_test(view: BookView, study: Study, current: SavedModel) -> np.ndarray | None:
@@ -72,4 +81,4 @@ def _on_new_test(view: BookView, study: Study, current: SavedModel) -> np.ndarra
     except InputError:  # the book no longer gives its features
         return None
     probability = trial.estimator.predict_proba(X)[:, 1]
-    return pooled(probability, [rows["borrower"], rows["moment"]], view.settings)
+    return pooled(probability, [rows["borrower"], rows["moment"]], study.model.pools)

@@ -20,15 +20,15 @@ from riskgraph.pipeline.features import (
     fit_similarity,
     uses_ties,
 )
-from riskgraph.pipeline.pooling import pooled
+from riskgraph.pipeline.pooling import pooled, shares_pd
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.training import selection
 from riskgraph.pipeline.training.estimator import fit_estimator
 from riskgraph.pipeline.training.findings import Findings, HeldOut, NetworkFindings
 from riskgraph.pipeline.training.returns import ReturnStudy, study_returns
-from riskgraph.pipeline.training.sample import Sample, draw_sample
+from riskgraph.pipeline.training.sample import Sample
 from riskgraph.pipeline.training.screening import screen_columns
-from riskgraph.pipeline.view import BookView, Target
+from riskgraph.pipeline.view import BookView, Date, Target
 from riskgraph.progress import log
 from riskgraph.timeline.asof import has_records
 from riskgraph.timeline.loan_status import UNLABELLED
@@ -58,11 +58,16 @@ class Study:
     X: pd.DataFrame
 
 
-def run_study(view: BookView, graph: bool, target: Target) -> Study:
-    """Train on the view. Unless `graph`, no network of any kind is used."""
+def run_study(
+    view: BookView, sample: Sample, graph: bool, target: Target, rule_day: Date, strict: bool = True
+) -> Study:
+    """Train on the sample, with the edge rule that was to be learned by `rule_day`.
+
+    Unless `graph`, no network of any kind is used. If `strict`, settings may name only features
+    that these rows have.
+    """
     settings = view.settings
     Grades(settings.model.grades)
-    view, sample = draw_sample(view)
     log.info("Measuring and screening %s rows", f"{len(sample.rows):,}")
     measured = view.measure(sample.rows)
     candidates = screen_columns(sample, measured, settings)
@@ -71,11 +76,12 @@ def run_study(view: BookView, graph: bool, target: Target) -> Study:
     rule = None
     if graph and view.network.has_ties(view.date):
         log.info("Learning which ties make an edge")
-        rule = view.network.learn_rule(selection.rule_date(view, sample))
+        rule = view.network.learn_rule(rule_day)
         if not view.status.dated and selection.outcomes_reach(view, sample, rule):
             view = view.seeing(replace(view.visibility, outcomes=True))
-    trial, table = _trial_pipeline(view, sample, values, graph, rule)
-    selection.check_names(view, measured, table)
+    trial, table = _trial_pipeline(view, sample, values, graph, rule, rule_day)
+    if strict:
+        selection.check_names(view, measured, table)
     log.info("Validating groups of features")
     families = selection.feature_layers(trial, table, measured)
     choice = selection.choose_features(view, sample, table, families)
@@ -101,6 +107,7 @@ def run_study(view: BookView, graph: bool, target: Target) -> Study:
         settings=view.configured,
         graph=graph,
         visibility=view.visibility,
+        pools=shares_pd(settings),
         pipeline=pipeline,
         layers={name: layers[name] for name in choice.columns},
         network_groups=kept,
@@ -145,10 +152,15 @@ def run_study(view: BookView, graph: bool, target: Target) -> Study:
 
 
 def _trial_pipeline(
-    view: BookView, sample: Sample, values: pd.DataFrame, graph: bool, rule: EdgeRule | None
+    view: BookView,
+    sample: Sample,
+    values: pd.DataFrame,
+    graph: bool,
+    rule: EdgeRule | None,
+    rule_day: Date,
 ) -> tuple[FeaturePipeline, FeatureTable]:
     """The feature pipeline learned from the training rows alone, and the table it gives."""
-    label, date = sample.labels(held_out=True), selection.rule_date(view, sample)
+    label = sample.labels(held_out=True)
     tied, seen = rule is not None, sample.fitted_on(held_out=True)
     similarity = None
     if graph and selection.tries_factor_network(view, values[seen], tied):
@@ -157,7 +169,7 @@ def _trial_pipeline(
         log.info("Measuring the network and learning the cascade")
     pipeline, table = FeaturePipeline.fit(view, sample.rows, values, label, rule, similarity)
     if selection.debtors_do_better(view, sample, pipeline, table):
-        rule = view.network.learn_rule(date, debtors_only=True)
+        rule = view.network.learn_rule(rule_day, debtors_only=True)
         return FeaturePipeline.fit(view, sample.rows, values, label, rule, similarity)
     return pipeline, table
 
@@ -183,7 +195,7 @@ def _test(view: BookView, sample: Sample, table: FeatureTable, choice: selection
 
     def scored(estimator: SemiSupervisedCutoff) -> np.ndarray:
         probability = estimator.predict_proba(table.X[test])[:, 1]
-        return pooled(probability, [rows["borrower"], rows["moment"]], settings)
+        return pooled(probability, [rows["borrower"], rows["moment"]], shares_pd(settings))
 
     estimator = fit_estimator(table.X[choice.columns], sample, settings, held_out=True)
     full = own = scored(estimator)
@@ -232,7 +244,8 @@ def _spreads(
     """The distributions of the labelled rows' pd and of each feature, to measure drift from."""
     used = sample.fitted_on(held_out=False) & (sample.rows["label"] != UNLABELLED)
     rows, X = sample.rows[used], X[used]
-    scores = pooled(estimator.predict_proba(X)[:, 1], [rows["borrower"], rows["moment"]], settings)
+    keys = [rows["borrower"], rows["moment"]]
+    scores = pooled(estimator.predict_proba(X)[:, 1], keys, shares_pd(settings))
     columns = [pd.Series(scores), *(column for _, column in X.items())]
     return [asdict(Spread.of(column, rows["weight"].to_numpy())) for column in columns]
 

@@ -1,0 +1,20 @@
+"""Models that earlier releases saved, brought up to today's format without changing a score."""
+
+from typing import Any
+
+FORMAT = 2
+
+
+def migrated(state: dict[str, Any], stored: int) -> dict[str, Any]:
+    """The state of a model that was saved in the format `stored`, in today's format."""
+    for step in (from_format_1,)[stored - 1 :]:
+        state = step(state)
+    return state
+
+
+def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Add what format 2 holds besides, with the values under which the model scores as it did."""
+    default = state["settings"]["default"] if state["target"] == "default" else None
+    # Application models, too, pooled the pds of a borrower's open loans.
+    state["pools"] = default is not None and default["level"] == "borrower"
+    return state
