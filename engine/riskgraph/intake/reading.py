@@ -26,7 +26,12 @@ OPTIONAL_IN_LINKS = ("source", "target", "date")
 # The columns of these roles are also offered as features.
 TWINS = ("exposure", "term")
 WITH_ATTRIBUTES = ("loans", "parties", "events", "history", "series", "regions")
-KEYS = {"history": ["subject", "date", "known"], "series": ["date"]}
+# Both sides of a transfer may give it the same id in a ledger.
+KEYS = {
+    "history": ["subject", "date", "known"],
+    "series": ["date"],
+    "transactions": ["id", "party"],
+}
 
 
 @dataclass(frozen=True)
@@ -128,7 +133,8 @@ class ReadingPlan:
         if left_out is not None and left_out.any():
             frame = frame[~left_out.to_numpy()]
         key = KEYS.get(self.table, ["id"])
-        if names := [name for role in key for name in self.roles.get(role, [])]:
+        if key[0] in self.roles:
+            names = [name for role in key for name in self.roles.get(role, [])]
             frame = rules.without_repeats(sheet, frame, key, list(dict.fromkeys(names)))
         frame.attrs = {"file": sheet.label, "notes": sheet.notes}
         return frame

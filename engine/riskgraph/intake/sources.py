@@ -14,6 +14,7 @@ import pandas as pd
 from riskgraph.errors import BusyError, InputError, nearest
 from riskgraph.intake.currency import refuse_mixed
 from riskgraph.intake.parsing.cells import Sheet
+from riskgraph.intake.parsing.conventions import Conventions
 from riskgraph.intake.parsing.formats import Opener
 from riskgraph.intake.parsing.headers import EmptyFileError
 from riskgraph.intake.project import listed, sections
@@ -28,7 +29,7 @@ READING_KEYS = {
     *("bad", "good", "term_unit", "outflow", "refunds", "lag_days", "loan"),
 }
 # The settings that an error asks the user to add when a new file is ambiguous.
-CLARIFYING = ("date_order", "decimal", "encoding")
+CLARIFYING = ("date_order", "decimal", "encoding", "missing")
 # What is not known of a loan when it is applied for, and what an application can do without.
 AFTERWARDS = ("closed", "defaulted", "outcome", "return", "split")
 DISPENSABLE = ("opened", "benchmark", "lgd", "exposure", "term")
@@ -65,7 +66,7 @@ class TableSource:
     def clarifies(self, fingerprint: str) -> bool:
         """Whether the settings are those of `fingerprint`, with only conventions newly stated."""
         unstated = (
-            self.settings.model_copy(update=dict.fromkeys(keys))
+            self.settings.model_copy(update={key: Source.model_fields[key].default for key in keys})
             for count in range(len(CLARIFYING))
             for keys in combinations(CLARIFYING, count + 1)
         )
@@ -104,25 +105,40 @@ class TableSource:
             )
         return files
 
-    def read(self, folder: Path, files: list[Path], kinds: dict[str, Kind]) -> list[pd.DataFrame]:
-        """One checked table for each file. `kinds` are those already stored for `col_` columns.
+    def read(
+        self,
+        folder: Path,
+        files: list[Path],
+        kinds: dict[str, Kind],
+        conventions: Conventions | None = None,
+    ) -> list[pd.DataFrame]:
+        """One checked table for each file, in their order.
 
-        A frame's index is the row number in its file, `attrs["file"]` names the file, and
-        `attrs["notes"]` says what was left out or decided.
+        `kinds` are those already stored for `col_` columns. `conventions` has what earlier files
+        showed, and gains what these show. A frame's index is the row number in its file,
+        `attrs["file"]` names the file, and `attrs["notes"]` says what was left out or decided.
         """
-        sheets, blanks = [], []
-        for path in files:
-            try:
-                sheets.append(_open_whole(self.plan, path, _label(path, folder), kinds))
-            except EmptyFileError:
-                # A day without rows is often exported so, and must not stop every later load.
-                if path in [Path(folder, name).expanduser() for name in listed(self.settings.file)]:
-                    raise
-                blanks.append(_blank(self.table, _label(path, folder)))
-        frames = blanks + self.plan.frames(sheets, kinds)
+        opened = [self._opened(folder, path, kinds) for path in files]
+        shared = conventions or Conventions()
+        shared.sheets = [each for each in opened if isinstance(each, Sheet)]
+        for sheet in shared.sheets:
+            sheet.conventions = shared
+        filled = iter(self.plan.frames(shared.sheets, kinds))
+        shared.sheets = []
+        frames = [next(filled) if isinstance(each, Sheet) else each for each in opened]
         if "currency" in self.plan.roles and not self.base:
             refuse_mixed(frames)
         return frames
+
+    def _opened(self, folder: Path, path: Path, kinds: dict[str, Kind]) -> Sheet | pd.DataFrame:
+        """A file's cells, or a table without rows if it is empty."""
+        try:
+            return _open_whole(self.plan, path, _label(path, folder), kinds)
+        except EmptyFileError:
+            # A day without rows is often exported so, and must not stop every later load.
+            if path in [Path(folder, name).expanduser() for name in listed(self.settings.file)]:
+                raise
+            return _blank(self.table, _label(path, folder))
 
 
 def sources(settings: Settings) -> list[TableSource]:

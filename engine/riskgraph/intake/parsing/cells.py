@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskgraph.errors import InputError, nearest
+from riskgraph.intake.parsing.conventions import Conventions
 from riskgraph.intake.settings import Source
 
 TEXT = pa.large_string()
@@ -131,6 +132,7 @@ class Sheet:
         rows: Each row's number, as a spreadsheet would show it.
         table: The sort of table, such as `"loans"`, whose `settings` say how to read it.
         shown: What the file as a whole shows of its conventions, once that has been looked for.
+        conventions: What the table's other files show of them.
     """
 
     label: str
@@ -141,6 +143,7 @@ class Sheet:
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
     shown: dict[str, set[str]] = field(default_factory=dict)
+    conventions: Conventions = field(default_factory=Conventions)
 
     def __contains__(self, name: str) -> bool:
         return folded(name) in self.columns

@@ -127,14 +127,17 @@ def _iso(texts: pa.Array, absent: np.ndarray, zone: str | None) -> np.ndarray | 
     """The usual column, all in ISO 8601, in one cast; `None` for any other."""
     written = pc.if_else(absent, None, texts)
     sample = written.drop_null()[:100]
-    for pattern, utc in [(ISO, None), (rf"{ISO}({OFFSET})", "UTC")]:
-        if matches(sample, pattern).all():
-            try:
-                times = written.cast(pa.timestamp("us", utc)).to_numpy(zero_copy_only=False)
-            except pa.ArrowInvalid:
-                return None
-            return _local(times.astype(TIME), zone if utc else None)
-    return None
+    offset = not matches(sample, ISO).all()
+    if offset and not matches(sample, rf"{ISO}({OFFSET})").all():
+        return None
+    if offset and not zone:
+        written = replaced(written, rf"(:\d\d(?:\.\d+)?)(?:{OFFSET})$", r"\1")
+    zone = zone if offset else None
+    try:
+        times = written.cast(pa.timestamp("us", zone and "UTC")).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    return _local(times.astype(TIME), zone)
 
 
 def _local(utc: np.ndarray, zone: str | None) -> np.ndarray:
@@ -155,7 +158,10 @@ class _Parser:
         """A time for each of the column's texts; NaT where none can be read."""
         stated, zone = self.sheet.settings.date_format, self.sheet.settings.time_zone
         times = np.full(len(texts), NOT_A_TIME)
-        if stated:
+        if stated and "%z" in stated and not zone:
+            bare = replaced(texts, r" ?(Z|[+-]\d\d:?\d\d)$")
+            times = _parsed(bare, re.sub(" ?%z", "", stated), self.period_end)
+        elif stated:
             times = _parsed(texts, stated, self.period_end)
             times = _local(times, zone if "%z" in stated.lower() else None)
         unix = np.isnat(times) & matches(texts, UNIX)
@@ -163,9 +169,11 @@ class _Parser:
         seconds = np.where(seconds >= 1e12, seconds / 1000, seconds)
         times[unix] = _local(seconds.astype(np.int64).astype(TIME), zone)
         left = np.isnat(times)
-        days, clock, zoned = _split(pc.if_else(left, texts, ""))
+        days, clock, offset = _split(pc.if_else(left, texts, ""))
         rest = self._days(days.dictionary, np.asarray(days.indices)) + clock
-        rest[zoned] = _local(rest[zoned], zone)
+        if zone:
+            zoned = ~np.isnat(offset)
+            rest[zoned] = _local((rest - offset)[zoned], zone)
         return np.where(left, rest, times)
 
     def _days(self, days: pa.Array, codes: np.ndarray) -> np.ndarray:
@@ -176,8 +184,10 @@ class _Parser:
             if family is COMPACT[-1] and not np.isnat(result).all():
                 family = [SERIAL]  # among fuller dates, a few digits are a slip, not a date
             readings = _readings(days, family, order, self.period_end)
+            if len(readings) == 1 and (plain := next(iter(readings)).order):
+                self.sheet.conventions.record("order", plain)
             if _disputed(readings).any():
-                shown = self._orders_in_file()
+                shown = self.sheet.conventions.shown("order", self.sheet, _orders_in_file)
                 if len(agreeing := [layout for layout in readings if layout.order in shown]) == 1:
                     readings = {agreeing[0]: readings[agreeing[0]]}
                 else:
@@ -195,20 +205,20 @@ class _Parser:
             advice = f"that date is ambiguous, so set date_format = {choices}"
         self.sheet.refuse_texts(self.column, disputed, f"{advice} under [{self.sheet.table}]")
 
-    def _orders_in_file(self) -> set[str]:
-        """The orders of day and month that some column of the file leaves in no doubt."""
-        if "order" not in self.sheet.shown:
-            shown = self.sheet.shown["order"] = set()
-            for column in self.sheet.columns.values():
-                days = _split(column.texts.filter(look_like_times(column.texts)))[0].dictionary
-                for family in SEPARATED:
-                    orders = {layout.order for layout in _readings(days, family, None, False)}
-                    shown.update(filter(None, orders if len(orders) == 1 else ()))
-        return self.sheet.shown["order"]
+
+def _orders_in_file(sheet: Sheet) -> set[str]:
+    """The orders of day and month that some column of the file leaves in no doubt."""
+    shown: set[str] = set()
+    for column in sheet.columns.values():
+        days = _split(column.texts.filter(look_like_times(column.texts)))[0].dictionary
+        for family in SEPARATED:
+            orders = {layout.order for layout in _readings(days, family, None, False)}
+            shown.update(filter(None, orders if len(orders) == 1 else ()))
+    return shown
 
 
 def _split(texts: pa.Array) -> tuple[pa.DictionaryArray, np.ndarray, np.ndarray]:
-    """Each text's day, its time of day (in UTC if it has a zone), and whether it has one."""
+    """Each text's day, its time of day, and how far that is ahead of UTC: NaT if unsaid."""
     texts = replaced(texts, r"^(\d{8})T?(\d\d)(\d\d)(\d\d)(Z?)$", r"\1 \2:\3:\4\5")
     parts = pc.extract_regex(texts, CLOCK)
 
@@ -221,9 +231,10 @@ def _split(texts: pa.Array) -> tuple[pa.DictionaryArray, np.ndarray, np.ndarray]
     ahead = np.where(matches(parts.field("sign"), "-"), -1, 1) * (
         number("ahead") * 60 + number("part")
     )
-    seconds = (hour * 60 + number("minute") - ahead) * 60 + number("second")
+    seconds = (hour * 60 + number("minute")) * 60 + number("second")
     zoned = ~(matches(parts.field("zone"), "") & matches(parts.field("sign"), ""))
-    return parts.field("day").dictionary_encode(), seconds.astype("timedelta64[s]"), zoned
+    offset = np.where(zoned, ahead.astype("timedelta64[m]"), np.timedelta64("NaT", "m"))
+    return parts.field("day").dictionary_encode(), seconds.astype("timedelta64[s]"), offset
 
 
 def _order_of(date_format: str | None) -> str | None:

@@ -16,7 +16,6 @@ from riskgraph.intake.parsing.cells import (
     among,
     matches,
     may_hold,
-    normalized,
     quoted,
     replaced,
 )
@@ -71,21 +70,7 @@ def read_categories(sheet: Sheet, column: Column) -> pd.Series:
     """Each row's text, spelled alike whichever format carried it."""
     texts = _unwrapped(column.texts)
     texts = pc.if_else(among(texts, TRUE + FALSE), pc.utf8_lower(texts), texts)
-    absent = sheet.blank(column, NO_VALUE)
-    _note_near_twins(sheet, column, texts.filter(~absent).unique())
-    return column.spread(texts, absent)
-
-
-def _note_near_twins(sheet: Sheet, column: Column, spellings: pa.Array) -> None:
-    """Note similar spellings. Merging them would make a row's category depend on other rows."""
-    plain = pc.utf8_rtrim(pc.utf8_lower(normalized(spellings, "NFKC")), ".")
-    twins = pd.Series(plain, dtype="str").duplicated(keep=False).to_numpy()
-    if twins.any():
-        alike = sorted(spellings.filter(twins).to_pylist(), key=str.casefold)
-        sheet.note(
-            among(column.texts, alike)[column.codes],
-            f"{quoted(alike)} in {column.name} look alike but count as different",
-        )
+    return column.spread(texts, sheet.blank(column, NO_VALUE))
 
 
 def is_listed(column: Column, values: Iterable[Value]) -> np.ndarray:

@@ -16,6 +16,7 @@ from riskgraph.intake.parsing.cells import (
     normalized,
     replaced,
 )
+from riskgraph.intake.parsing.conventions import ASSUMED
 
 PLAIN = r"-?\d+(\.\d+)?"
 # The only plain numbers whose point could be separating thousands.
@@ -96,9 +97,10 @@ def _is_plain(sheet: Sheet, column: Column, absent: np.ndarray) -> bool:
     if not may_hold(column.texts, b"."):
         return True
     start = column.texts[:1000]
-    return bool((matches(start, r"-?\d+\.\d+") & ~matches(start, THOUSANDS)).any()) or not (
-        matches(column.texts, THOUSANDS).any()
-    )
+    if (matches(start, r"-?\d+\.\d+") & ~matches(start, THOUSANDS)).any():
+        sheet.conventions.record("decimal", ".")
+        return True
+    return not matches(column.texts, THOUSANDS).any()
 
 
 def _made_plain(sheet: Sheet, column: Column, absent: np.ndarray, advice: str) -> pa.Array:
@@ -134,20 +136,25 @@ def _refuse_mixed_money(sheet: Sheet, column: Column) -> None:
 
 
 def _decimal_mark(sheet: Sheet, column: Column, spelling: Spelling, written: np.ndarray) -> str:
-    """The mark shown by the column, else by the file's other columns, else by its separator."""
+    """The mark shown by the column, else by its file, its table's files or its separator."""
     marks = spelling.marks(written)
     doubtful = written & spelling.fit["."] & spelling.fit[","] & matches(spelling.bare, ".*[.,].*")
+    if len(marks) == 1:
+        sheet.conventions.record("decimal", marks[0])
     if len(marks) == 1 or not doubtful.any():
         return marks[0]
-    if "decimal" not in sheet.shown:
-        sheet.shown["decimal"] = {
-            mark for other in sheet.columns.values() for mark in _mark_shown(sheet, other)
-        }
-    shown = sheet.shown["decimal"] or ({"."} if sheet.separator == "," else set())
+    shown = sheet.conventions.shown("decimal", sheet, _marks_in_file)
+    if not shown and sheet.separator == ",":
+        sheet.conventions.record(ASSUMED, ".")
+        return "."
     if len(shown) != 1:
         advice = 'that is ambiguous between thousands and a fraction, so set decimal = "." or ","'
         sheet.refuse_texts(column, doubtful, f"{advice} under [{sheet.table}]")
     return next(iter(shown))
+
+
+def _marks_in_file(sheet: Sheet) -> set[str]:
+    return {mark for column in sheet.columns.values() for mark in _mark_shown(sheet, column)}
 
 
 def _mark_shown(sheet: Sheet, column: Column) -> list[str]:
