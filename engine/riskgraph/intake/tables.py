@@ -68,6 +68,14 @@ ROLES: dict[str, dict[str, Kind]] = {
         "exposure": "number",
         "currency": "text",
     },
+    "overrides": {
+        "subject": "text",  # a loan's id or a party's, as the table's settings say
+        "date": "time",
+        "until": "time",
+        "grade": "text",
+        "reason": "text",
+        "by": "text",
+    },
     "series": {"date": "time"},
     "regions": {"id": "text"},
 }

@@ -22,7 +22,7 @@ from riskgraph.store.tables import layout_of
 from riskgraph.store.undated import as_changes
 from riskgraph.timeline.book import Book, Load
 
-SINGLE = ("loans", "parties", "transactions", "series", "regions")
+SINGLE = ("loans", "parties", "transactions", "overrides", "series", "regions")
 
 
 def read_catalog(db: Database, folder: Path) -> Catalog:

@@ -109,6 +109,7 @@ def cut(book: Book, settings: Settings, date: pd.Timestamp | None) -> Book:
         events={name: _before(rows, "date", moment) for name, rows in book.events.items()},
         history={name: _before(rows, "known", moment) for name, rows in book.history.items()},
         transactions=_before(book.transactions, "date", moment),
+        overrides=_before(book.overrides, "date", moment),
         series=_before(book.series, "date", moment),
         regions=_filled(values_at(book.regions, book.replaced.get("regions"), moment)),
     )

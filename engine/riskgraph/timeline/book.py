@@ -43,6 +43,7 @@ class Book:
     events: dict[str, pd.DataFrame] = field(default_factory=dict)
     history: dict[str, pd.DataFrame] = field(default_factory=dict)
     transactions: pd.DataFrame = field(default_factory=lambda: empty_table("transactions"))
+    overrides: pd.DataFrame = field(default_factory=lambda: empty_table("overrides"))
     series: pd.DataFrame = field(default_factory=lambda: empty_table("series"))
     regions: pd.DataFrame = field(default_factory=lambda: empty_table("regions"))
     loads: tuple[Load, ...] = ()

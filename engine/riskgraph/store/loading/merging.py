@@ -19,6 +19,7 @@ IDENTITY = {
     "links": ["source", "target", "kind", "date"],
     "events": ["date", "party", "kind"],
     "history": ["known", "subject", "date"],
+    "overrides": ["date", "subject"],
 }
 # These identify rows that have ids instead. Both sides' ledgers may give a transfer the same id.
 BY_ID = {"payments": ["id"], "transactions": ["id", "party"]}

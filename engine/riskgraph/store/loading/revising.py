@@ -151,8 +151,8 @@ class Reviser:
     def _note_unknown_ids(self, source: TableSource, table: pd.DataFrame) -> None:
         if getattr(source.settings, "loan", None):
             self._note_unknown_loans(source, table["subject"])
-        elif source.table in ("events", "transactions", "history"):
-            ids = table["subject" if source.table == "history" else "party"]
+        elif source.table in ("events", "transactions", "history", "overrides"):
+            ids = table["subject" if "subject" in table else "party"]
             self.draft.note_near_borrowers(source.name, ids)
 
     def _note_unknown_loans(self, source: TableSource, subjects: pd.Series) -> None:

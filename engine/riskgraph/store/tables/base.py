@@ -29,6 +29,7 @@ ORDER = {
     "events": ["party", "date"],
     "transactions": ["party", "date"],
     "history": ["subject", "date", "known"],
+    "overrides": ["subject", "date"],
     "series": ["date"],
     "replaced": ["id", "column", "until"],
 }
