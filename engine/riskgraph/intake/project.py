@@ -163,6 +163,10 @@ def _conflicts(settings: Settings) -> Iterator[str]:
     ledger = settings.transactions
     if ledger and bool(ledger.direction) != bool(ledger.outflow):
         yield "[transactions] needs `direction` (a column) and `outflow` (its values) together"
+    if ledger and not (bool(ledger.credit) == bool(ledger.debit) != bool(ledger.amount)):
+        yield "[transactions] needs either `amount`, or `credit` and `debit`"
+    if ledger and ledger.credit and ledger.direction:
+        yield "[transactions] takes `direction` only with `amount`"
     names = []
     for table, section in sections(settings):
         yield from (f"[{table}] {conflict}" for conflict in _reading_conflicts(section))
@@ -182,8 +186,12 @@ def _default_conflicts(settings: Settings) -> Iterator[str]:
         yield "[loans] `good` needs `bad`, the outcomes that are defaults"
     if isinstance(loans.lgd, float) and not 0 <= loans.lgd <= 1:
         yield f"[loans] lgd is {loans.lgd:g}; it should be a share between 0 and 1, or a column"
-    if default and not (default.days_past_due or default.flag):
+    if default and not (default.past_due or default.flag):
         yield "[default] needs `days_past_due` or `flag`, a column of a [[history]] table"
+    if default and default.days_past_due and default.months_past_due:
+        yield "[default] takes `days_past_due` or `months_past_due`, not both"
+    if default and default.months_past_due and 0 < default.threshold < 30:
+        yield "[default] `threshold` is in days also with `months_past_due`; 90 is three months"
     if default and not settings.history:
         yield "[default] reads a [[history]] table, and there is none"
 
@@ -211,6 +219,8 @@ def _reading_conflicts(section: Source) -> Iterator[str]:
             yield f"{key.rstrip('_')} is empty; give it a value or leave it out"
     if both := sorted(set(section.features or []) & set(section.ignore)):
         yield f"lists {both[0]!r} in both `features` and `ignore`"
+    if bool(section.period_unit) != bool(section.period_start):
+        yield "needs `period_unit` and `period_start`, the day on which period 0 begins, together"
     if section.date_format not in (None, "excel") and "%y" not in str(section.date_format).lower():
         yield f'date_format is {section.date_format!r}; write it like "%d/%m/%Y", or "excel"'
     try:

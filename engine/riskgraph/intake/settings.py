@@ -25,10 +25,13 @@ class Source(Section):
     categorical: list[str] = []
     dates: list[str] = []
     # How to read the files, where they do not show it themselves.
+    columns: list[str] | None = None
     missing: list[Value] | dict[str, list[Value]] = []
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     date_format: str | None = None
+    period_unit: Literal["hours", "days", "weeks", "months", "quarters", "years"] | None = None
+    period_start: datetime.date | None = None
     time_zone: str | None = None
     encoding: str | None = None
     sheet: str | None = None
@@ -70,7 +73,9 @@ class Payments(Source):
 class Transactions(Source):
     party: Id
     date: str
-    amount: str
+    amount: str | None = None
+    credit: str | None = None
+    debit: str | None = None
     id: Id | None = None
     direction: str | None = None
     outflow: list[Value] | None = None
@@ -114,10 +119,16 @@ class History(Repeated):
 
 class Default(Section):
     days_past_due: str | None = None
+    months_past_due: str | None = None
     threshold: float = Field(default=90, ge=0)
     flag: str | None = None
     cure_months: int = Field(default=3, ge=0)
     level: Literal["borrower", "loan"] = "borrower"
+
+    @property
+    def past_due(self) -> str | None:
+        """The column of arrears, whether it counts days or months."""
+        return self.days_past_due or self.months_past_due
 
 
 class Series(Source):
