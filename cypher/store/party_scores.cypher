@@ -1,10 +1,10 @@
-// A page of Party nodes with their scores: a list for each of $names.
+// Those of a page of parties that have any of the properties $names, with a list for each name.
 MATCH (node:RiskgraphParty)
 USING INDEX node:RiskgraphParty(id)
 WHERE node.id > $after
 WITH node ORDER BY node.id LIMIT $size
-WITH collect(node) AS nodes
-RETURN nodes[-1].id AS last,
-       [[node IN nodes | node.id]] AS keys,
-       [node IN nodes | elementId(node)] AS elements,
-       [name IN $names | [node IN nodes | node[name]]] AS scores
+WITH collect(node) AS page
+WITH page[-1].id AS last,
+     [node IN page WHERE any(name IN $names WHERE node[name] IS NOT NULL)] AS nodes
+RETURN last, [[node IN nodes | node.id]] AS keys,
+       [name IN $names | [node IN nodes | node[name]]] AS values

@@ -1,6 +1,5 @@
 """Scores on the graph: the current ones as properties, and every run's as history."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,15 +10,14 @@ from riskgraph.errors import InputError
 from riskgraph.intake.tables import kind_of
 from riskgraph.store.catalog import timestamp
 from riskgraph.store.connection import Database
-from riskgraph.store.tables.encoding import pages, to_array
+from riskgraph.store.properties import TIE_KEY, Update, loan_update, party_update, tie_update
+from riskgraph.store.tables.encoding import to_array
 
 LOAN_SCORES = ["pd", "decision", "grade", "community", "contagion", "expected_return", "reasons"]
 PARTY_SCORES = ["pd", "grade", "community", "contagion", "stability"]
 TIE_SCORES = ["probability", "reverse_probability", "stability", "kept"]
 HISTORY = ["loan_id", "pd", "decision", "grade", "contagion"]
 
-BATCH = 20_000
-PAGE_SOURCES = 2_000
 # Up to this many ties change in the same transaction as the loans and parties.
 TIES_AT_ONCE = 250_000
 
@@ -33,26 +31,6 @@ class Run:
 
     def parameters(self) -> dict[str, Any]:
         return {"as_of": None if self.as_of is None else self.as_of.date(), "model": self.model}
-
-
-@dataclass(frozen=True)
-class Update:
-    """New values, a row for each of `elements` and a column for each of `names`; `None` clears."""
-
-    names: list[str]
-    elements: np.ndarray
-    values: np.ndarray
-
-    def batches(self) -> Iterator[dict[str, Any]]:
-        for start in range(0, len(self.elements), BATCH):
-            rows = self.values[start : start + BATCH].tolist()
-            yield {
-                "elements": self.elements[start : start + BATCH].tolist(),
-                "scores": [dict(zip(self.names, row, strict=True)) for row in rows],
-            }
-
-    def cleared(self) -> "Update":
-        return Update(self.names, self.elements, np.full(self.values.shape, None))
 
 
 def publish(
@@ -74,22 +52,17 @@ def publish(
     if current and current.as_of and run.as_of and run.as_of < current.as_of:
         db.write("store/put_run", **run.parameters(), current=False, scores=_history(loans))
         return
-    nodes = [
-        _update(db, "store/loan_scores", loans, ["loan_id"], LOAN_SCORES, size=BATCH),
-        _update(db, "store/party_scores", parties, ["party_id"], PARTY_SCORES, size=BATCH),
-    ]
+    nodes = [loan_update(db, loans, LOAN_SCORES), party_update(db, parties, PARTY_SCORES)]
     edges = _tie_update(db, run, ties)
-    at_once = len(edges.elements) <= TIES_AT_ONCE
-    for batch in () if at_once else edges.cleared().batches():
-        db.write("store/score_ties", **batch)
+    at_once = len(edges) <= TIES_AT_ONCE
+    if not at_once:
+        edges.cleared().write(db)
     with db.transaction() as transaction:
         transaction.write("store/put_run", **run.parameters(), current=True, scores=_history(loans))
-        for batch in (batch for update in nodes for batch in update.batches()):
-            transaction.write("store/score_nodes", **batch)
-        for batch in edges.batches() if at_once else ():
-            transaction.write("store/score_ties", **batch)
-    for batch in () if at_once else edges.batches():
-        db.write("store/score_ties", **batch)
+        for update in [*nodes, edges] if at_once else nodes:
+            update.write(transaction)
+    if not at_once:
+        edges.write(db)
 
 
 def runs(db: Database) -> list[Run]:
@@ -128,36 +101,10 @@ def _history_array(column: pd.Series) -> list[Any]:
 
 
 def _tie_update(db: Database, run: Run, ties: pd.DataFrame) -> Update:
-    key = ["source", "target", "payment", "kind"]
-    ties = ties.reindex(columns=[*key, *TIE_SCORES])
+    ties = ties.reindex(columns=[*TIE_KEY, *TIE_SCORES])
     payment = ties["payment"].astype(bool)
     ties = ties.assign(payment=payment, kind=ties["kind"].astype("str").mask(payment, ""))
     # Links of one kind between one pair cannot be told apart here; all get the strongest's scores.
-    ties = ties.sort_values("probability", ascending=False, kind="stable").drop_duplicates(key)
-    day = run.parameters()["as_of"]
-    return _update(db, "store/tie_scores", ties, key, TIE_SCORES, size=PAGE_SOURCES, day=day)
-
-
-def _update(
-    db: Database,
-    query: str,
-    scores: pd.DataFrame,
-    key: Sequence[str],
-    names: list[str],
-    **params: Any,
-) -> Update:
-    """What must be written for the elements that `query` pages through to have these scores."""
-    index = pd.MultiIndex.from_frame(scores.reindex(columns=key))
-    wanted = np.full((len(scores) + 1, len(names)), None)
-    for place, name in enumerate(names):
-        if name in scores:
-            wanted[:-1, place] = scores[name].astype(object).where(scores[name].notna(), None)
-    elements, values = [np.empty(0, dtype=object)], [wanted[:0]]
-    for page in pages(db, query, names=names, **params):
-        # An element without a score is found at -1, which is the row of blanks.
-        new = wanted[index.get_indexer(pd.MultiIndex.from_arrays(page["keys"]))]
-        old = np.column_stack([np.fromiter(column, object) for column in page["scores"]])
-        changed = (new != old).any(axis=1)
-        elements.append(np.array(page["elements"], dtype=object)[changed])
-        values.append(new[changed])
-    return Update(names, np.concatenate(elements), np.concatenate(values))
+    ties = ties.sort_values("probability", ascending=False, kind="stable").drop_duplicates(TIE_KEY)
+    # Ties are written fastest in the order of their sources, in which they were stored.
+    return tie_update(db, ties.sort_index(), TIE_SCORES, run.parameters()["as_of"])
