@@ -138,3 +138,10 @@ def check_optional(name: str, value: Any, below: float, wanted: str) -> None:
     """Refuse a setting that is neither None nor a number strictly between 0 and `below`."""
     if value is not None and not (isinstance(value, Real) and 0 < float(value) < below):
         raise InputError(f"{name} is {value!r}; it must be None or {wanted}.")
+
+
+def check_number(name: str, value: Any, above: float) -> None:
+    """Refuse a setting that is not a finite number greater than `above`."""
+    if not (isinstance(value, Real) and above < float(value) < np.inf):
+        wanted = "a number" if above == -np.inf else f"a number above {above:g}"
+        raise InputError(f"{name} is {value!r}; it must be {wanted}.")

@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from scipy.optimize import brentq, minimize
+from scipy.optimize import Bounds, brentq, minimize
 from scipy.special import expit, logit
 from sklearn.exceptions import ConvergenceWarning
 
@@ -29,10 +29,12 @@ def fit_logistic(
     prior: float | np.ndarray = 0.0,
     lasso: float | np.ndarray = 0.0,
     at_least: float | None = None,
+    signs: np.ndarray | None = None,
 ) -> tuple[np.ndarray, float]:
     """The slopes b and intercept that minimise log loss + ridge/2 (b - prior)^2 + lasso b.
 
     With `at_least=0` no slope is negative, so the last term is the usual lasso penalty on |b|.
+    A slope whose entry in `signs` is 1 or -1 has that sign, or is zero.
     """
     rate = base_rate(defaulted, weight)
     centre = weight @ matrix / weight.sum()
@@ -50,13 +52,16 @@ def fit_logistic(
         slope = (weight * (expit(log_odds) - defaulted)) @ columns + ridges * (b - priors) + lassos
         return log_loss(log_odds, defaulted, weight) + penalty, slope / scale
 
-    lowest = [None if at_least is None else at_least * s for s in scale[:-1]]
+    signs = np.append(np.zeros(len(centre)) if signs is None else signs, 0)
+    lowest, highest = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
+    if at_least is not None:
+        lowest[:-1] = at_least * scale[:-1]
     found = minimize(
         cost,
         np.append(priors[:-1], logit(rate)) * scale,
         jac=True,
         method="L-BFGS-B",
-        bounds=[(low, None) for low in [*lowest, None]],
+        bounds=Bounds(lowest, highest),
         options={"maxiter": MAX_STEPS, "gtol": 5e-3, "ftol": 1e-12},
     )
     if found.nit >= MAX_STEPS:

@@ -13,6 +13,7 @@ from riskgraph.errors import InputError
 from riskgraph.models.copies import hashed, originals
 from riskgraph.models.raw_values import as_weights
 
+FEWEST_OF_A_CLASS = 15
 _ARRAYS = ("defaulted", "weight", "borrower", "position")
 
 

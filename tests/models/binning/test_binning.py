@@ -261,3 +261,26 @@ def test_wrong_outcomes_are_refused(y):
 def test_stray_text_among_amounts_is_refused_when_fitting(random):
     with pytest.raises(InputError, match="'x' holds 'n/a'"):
         fit([*random.random(99), "n/a"], [0, 1] * 50)
+
+
+@pytest.mark.parametrize("default_weight", [40, 40.7])
+@pytest.mark.parametrize("categorical", [None, ["x"]])
+def test_a_bin_has_its_share_of_rows_and_of_weight(random, default_weight, categorical):
+    x = random.normal(size=2000).round(1 if categorical else 3)
+    y = random.logistic(size=2000) < x - 4
+    weights = np.where(y, default_weight, 1)
+    binner = fit(x, y, weights, categorical=categorical)
+    codes = binner.codes(pd.DataFrame({"x": x}))[:, 0]
+    bins = pd.DataFrame({"x": x, "weight": weights}).groupby(codes)
+    joined = bins["x"].nunique() > 1  # one value that clearly differs may stand alone
+    assert joined.sum() > 2 and bins.size()[joined].min() >= 100
+    assert bins["weight"].sum()[joined].min() >= 0.05 * weights.sum()
+
+
+def test_a_direction_holds_in_fixed_bins(random):
+    x = random.uniform(0, 4, ROWS)
+    y = random.random(ROWS) < np.array([0.1, 0.4, 0.2, 0.6])[x.astype(int)]
+    binner = fit(x, y, fixed_bins={"x": [1, 2, 3, 9]}, monotone={"x": "ascending"})
+    woe = woe_at(binner, [0, 1, 2, 3, 10])
+    assert woe[0] > woe[1] == woe[2] > woe[3] == woe[4]
+    assert binner.table("x")["woe"][:5].tolist() == woe.tolist()

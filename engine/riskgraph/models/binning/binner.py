@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from riskgraph.errors import InputError
 from riskgraph.models.binning.bins import Bins, Groups, Intervals
 from riskgraph.models.binning.cuts import Limits
-from riskgraph.models.binning.evidence import Totals, information_value, weight_of_evidence
+from riskgraph.models.binning.evidence import Totals, information_value, one_way, weight_of_evidence
 from riskgraph.models.binning.partition import TRENDS
 from riskgraph.models.binning.search import (
     Counts,
@@ -26,6 +26,7 @@ from riskgraph.models.binning.search import (
 )
 from riskgraph.models.binning.table import beside_fitted, outcome_table, plot_table, share_table
 from riskgraph.models.estimator import TableEstimator, check_columns, two_classes
+from riskgraph.models.monotone import SIGNS, Monotone, by_column
 from riskgraph.models.raw_values import as_frame, as_outcomes, as_plain, as_weights, kind_of
 
 if TYPE_CHECKING:
@@ -44,8 +45,8 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     max_bins : int, default=8
         The most intervals, or groups of categories, for a feature.
     min_bin_share : float, default=0.05
-        The least share of all rows in a bin. A single value or category whose default rate
-        clearly differs may have a smaller bin.
+        The least share of all rows, and of their weight, in a bin. A single value or category whose
+        default rate clearly differs may have a smaller bin.
     monotonic : str, None or dict, default="auto"
         The trend of the default rate: "ascending", "descending", "peak", "valley", "auto" (the
         best of these) or None (any). A dict gives it by column, and the rest are "auto".
@@ -55,6 +56,10 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         By column, the cuts or the groups of categories to use as they are.
     categorical : list of str, optional
         Columns whose numbers stand for categories.
+    monotone : dict or str, optional
+        By column, "ascending" or "descending": the weight of evidence then runs one way, even in
+        fixed bins, whatever `monotonic` says. Any other direction of `VotingEnsemble` leaves the
+        trend to `monotonic`. One word sets every column.
 
     Attributes
     ----------
@@ -85,6 +90,7 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         special_codes: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
         fixed_bins: Mapping[str, Sequence[Any]] | None = None,
         categorical: Sequence[str] | None = None,
+        monotone: Monotone = None,
     ):
         self.max_bins = max_bins
         self.min_bin_share = min_bin_share
@@ -92,6 +98,7 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         self.special_codes = special_codes
         self.fixed_bins = fixed_bins
         self.categorical = categorical
+        self.monotone = monotone
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the bins of every column.
@@ -123,7 +130,10 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         totals = Totals.of(outcomes.defaulted, outcomes.weights)
         if not (totals.good and totals.bad):
             raise InputError("Only one class has any weight; both goods and defaults are needed.")
-        limits = Limits(self.max_bins, self.min_bin_share * totals.weight, totals)
+        share = self.min_bin_share
+        limits = Limits(
+            self.max_bins, share * totals.weight, totals, share * outcomes.distinct_rows
+        )
         bins, counts = {}, {}
         for name, column in frame.items():
             bins[name], counts[name] = self._find_bins(column, outcomes, limits)
@@ -256,6 +266,7 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         """
         labels = self.labels(column)
         fitted = outcome_table(labels, *self._counts[column], self._totals)
+        fitted["woe"] = self.woe_[column]
         if X is None:
             if y is not None or sample_weight is not None:
                 raise InputError("y and sample_weight describe the rows of X; pass X as well.")
@@ -288,6 +299,21 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         >>> figure = SubFeatureBinner().fit([[0], [1]], [0, 1]).plot("x0")
         """
         return plot_table(self.table(column, X, y), column)
+
+    def ordered_features(self) -> list[str]:
+        """The features that can have a direction: all but those that hold categories."""
+        return [
+            name
+            for name, bins in self._bins.items()
+            if isinstance(bins, Intervals) or not np.add(*self._counts[name])[:-1].any()
+        ]
+
+    def asked_directions(self) -> dict[str, str]:
+        """The directions that `monotone` and `monotonic` set. A peak or a valley is "free"."""
+        ordered = self.ordered_features()
+        trends = {name: _for_column(self.monotonic, name, "auto") for name in ordered}
+        shaped = {name: t if t in SIGNS else "free" for name, t in trends.items() if t != "auto"}
+        return shaped | by_column(self.monotone, self._features, ordered)
 
     def to_state(self) -> dict[str, Any]:
         """The fitted binner in JSON's types, for `from_state` to read."""
@@ -329,8 +355,8 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         if not isinstance(self.min_bin_share, Real) or not 0 <= float(self.min_bin_share) <= 0.5:
             raise InputError(f"min_bin_share is {self.min_bin_share!r}; it must be from 0 to 0.5.")
         for setting in ("monotonic", "special_codes", "fixed_bins"):
-            if isinstance(by_column := getattr(self, setting), Mapping):
-                check_columns(list(by_column), columns, f"{setting} names")
+            if isinstance(named := getattr(self, setting), Mapping):
+                check_columns(list(named), columns, f"{setting} names")
         check_columns(_listed(self.categorical), columns, "categorical names")
         for trend in (_for_column(self.monotonic, name, "auto") for name in columns):
             if trend not in (choices := ["auto", *TRENDS]):
@@ -347,7 +373,8 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         elif kind == "category":
             bins = learn_groups(column, specials, outcomes, limits)
         else:
-            trend = _for_column(self.monotonic, name, "auto")
+            trend = _for_column(self.monotone, name, None)
+            trend = trend if trend in list(SIGNS) else _for_column(self.monotonic, name, "auto")
             bins, (good, bad) = learn_intervals(column, kind, specials, trend, outcomes, limits)
             if (good + bad)[:-1].any():
                 return bins, (good, bad)
@@ -366,6 +393,12 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         self._keep_features(list(bins), named)
         self.cuts_ = {name: bins[name].boundaries() for name in bins}
         self.woe_ = {name: weight_of_evidence(*counts[name], totals) for name in bins}
+        for name, direction in by_column(
+            self.monotone, list(bins), self.ordered_features()
+        ).items():
+            if direction in SIGNS and (size := bins[name].ordinary):
+                weight = np.add(*counts[name])[:size]
+                self.woe_[name][:size] = one_way(self.woe_[name][:size], weight, SIGNS[direction])
         values = [information_value(*counts[name], totals).sum() for name in bins]
         self.information_value_ = pd.Series(values, index=list(bins), name="information_value")
         return self

@@ -10,7 +10,9 @@ from riskgraph.models.binning.partition import TRENDS, Slices
 FEW_CATEGORIES = 20
 
 
-def best_groups(good: np.ndarray, bad: np.ndarray, limits: Limits) -> list[np.ndarray]:
+def best_groups(
+    good: np.ndarray, bad: np.ndarray, rows: np.ndarray, limits: Limits
+) -> list[np.ndarray]:
     """The positions of the categories in each bin, safest bin first.
 
     Rare categories stay together. If they fill a bin they are in no group, and so share the bin of
@@ -19,18 +21,19 @@ def best_groups(good: np.ndarray, bad: np.ndarray, limits: Limits) -> list[np.nd
     clear = clearly_differ(good, bad, good.sum() - good, bad.sum() - bad, limits.totals)
     judged = clear | _credible(good, bad, limits)
     rare = np.flatnonzero(~judged)
-    rare_bin = len(rare) > 0 and (good + bad)[rare].sum() >= limits.min_weight
+    rare_bin = bool(limits.fills((good + bad)[rare].sum(), rows[rare].sum()))
     max_bins = limits.most_bins(int(clear.sum())) - int(rare_bin)
     if max_bins == 0 or not judged.any():
         return []
     units = list(np.flatnonzero(judged)[:, None])
-    good_of, bad_of, alone = good[judged], bad[judged], clear[judged]
+    counts = np.array([good, bad, rows])
+    of_units, alone = counts[:, judged], clear[judged]
     if len(rare) and not rare_bin:
         units.append(rare)
-        good_of, bad_of = np.append(good_of, good[rare].sum()), np.append(bad_of, bad[rare].sum())
+        of_units = np.column_stack([of_units, counts[:, rare].sum(axis=1)])
         alone = np.append(alone, False)
-    order = np.argsort((bad_of / (good_of + bad_of)).round(12), kind="stable")
-    edges = _best_edges(good_of[order], bad_of[order], alone[order], limits, max_bins)
+    order = np.argsort((of_units[1] / of_units[:2].sum(axis=0)).round(12), kind="stable")
+    edges = _best_edges(of_units[:, order], alone[order], limits, max_bins)
     return [np.sort(np.concatenate([units[u] for u in part])) for part in np.split(order, edges)]
 
 
@@ -54,16 +57,14 @@ def _credible(good: np.ndarray, bad: np.ndarray, limits: Limits) -> np.ndarray:
     return credible & (rows >= FEWEST_CLEAR_ROWS)
 
 
-def _best_edges(
-    good: np.ndarray, bad: np.ndarray, alone: np.ndarray, limits: Limits, max_bins: int
-) -> np.ndarray:
-    """Where to split categories that are in order of default rate."""
-    good, bad = (np.append(0, part).cumsum() for part in (good, bad))
+def _best_edges(counts: np.ndarray, alone: np.ndarray, limits: Limits, max_bins: int) -> np.ndarray:
+    """Where to split categories that are in order of default rate, given goods, bads and rows."""
+    good, bad, rows = (np.append(0, part).cumsum() for part in counts)
     edges = np.arange(len(good))
     if len(edges) > 4 * EXACT_VALUES:
         steps = np.linspace(0, good[-1] + bad[-1], 4 * EXACT_VALUES)
         edges = np.unique(np.searchsorted(good + bad, steps))
-    allowed = limits.roomy((good + bad)[edges])
+    allowed = limits.roomy((good + bad)[edges], rows[edges])
     single = np.flatnonzero((np.diff(edges) == 1) & alone[edges[:-1]])
     allowed[single, single + 1] = True
     slices = Slices(good[edges], bad[edges], allowed, limits.totals)

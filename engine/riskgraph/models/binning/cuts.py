@@ -21,11 +21,12 @@ ONE_WAY_SUFFICES = 0.999
 
 @dataclass(frozen=True)
 class Limits:
-    """Limits on a feature's bins: the most there may be, and the least weight in each."""
+    """Limits on a feature's bins: the most there may be, and the least weight and rows in each."""
 
     max_bins: int
     min_weight: float
     totals: Totals
+    min_rows: float = 0
 
     def most_bins(self, small_bins: int = 0) -> int:
         """The most bins that can fit, when `small_bins` of them may be under `min_weight`."""
@@ -33,10 +34,14 @@ class Limits:
             return self.max_bins
         return min(self.max_bins, math.ceil(self.totals.weight / self.min_weight) + small_bins)
 
-    def roomy(self, weight_below: np.ndarray) -> np.ndarray:
-        """A matrix of whether a bin from edge i to edge j would hold at least `min_weight`."""
-        enclosed = weight_below - weight_below[:, None]
-        return (enclosed >= self.min_weight * (1 - 1e-9)) & (enclosed > 0)
+    def fills(self, weight: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Whether this weight, on this many rows, is enough for a bin."""
+        slack = 1 - 1e-9
+        return (weight >= self.min_weight * slack) & (weight > 0) & (rows >= self.min_rows * slack)
+
+    def roomy(self, weight_below: np.ndarray, rows_below: np.ndarray) -> np.ndarray:
+        """A matrix of whether a bin from edge i to edge j would hold enough."""
+        return self.fills(weight_below - weight_below[:, None], rows_below - rows_below[:, None])
 
 
 def best_cuts(ranking: Ranking, trend: str | None, limits: Limits) -> np.ndarray:
@@ -67,7 +72,7 @@ class _Search:
         """The best partition at these edges, and its trend."""
         edges = merged(edges, self.small_bins.ravel(), [0, self.ranking.size])
         good, bad = self.ranking.below(edges)
-        allowed = self.limits.roomy(good + bad)
+        allowed = self.limits.roomy(good + bad, edges)
         allowed[tuple(np.searchsorted(edges, self.small_bins.T))] = True
         slices = Slices(good, bad, allowed, self.limits.totals)
         names = ("ascending", "descending", "peak", "valley") if trend == "auto" else (trend,)
@@ -130,7 +135,7 @@ def _small_bins(ranking: Ranking, edges: np.ndarray, limits: Limits) -> np.ndarr
     end = start + 1
     for common in start[weight[end] - weight[start] > weight[-1] - 2 * limits.min_weight][:1]:
         start, end = np.append(start, [0, common + 1]), np.append(end, [common, last])
-    small = weight[end] - weight[start] < limits.min_weight
+    small = ~limits.fills(weight[end] - weight[start], edges[end] - edges[start])
     start, end = start[small], end[small]
     low = np.maximum(np.searchsorted(weight, weight[start] - 2 * limits.min_weight, "right") - 1, 0)
     high = np.minimum(np.searchsorted(weight, weight[end] + 2 * limits.min_weight), last)

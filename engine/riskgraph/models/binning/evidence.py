@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 from scipy.special import xlogy
 
 # A rate clearly differs when the odds are at least twice or at most half the others', and the
@@ -28,8 +29,7 @@ class Totals:
             bad = np.count_nonzero(defaulted)
             return cls(float(len(defaulted) - bad), float(bad))
         goods, bads = weights[~defaulted], weights[defaulted]
-        repeats = weights / weights.min()
-        if np.allclose(repeats, repeats.round(), rtol=1e-12):  # the weights count repeated rows
+        if count_repeats(defaulted, weights):
             return cls(goods.sum(), bads.sum(), weights.min(), weights.min())
         return cls(goods.sum(), bads.sum(), _row_weight(goods), _row_weight(bads))
 
@@ -44,6 +44,13 @@ class Totals:
     def rows(self, good: np.ndarray, bad: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of independent good and bad rows that these weights are worth."""
         return good / self.good_row, bad / self.bad_row
+
+
+def count_repeats(defaulted: np.ndarray, weights: np.ndarray) -> bool:
+    """Whether weights count repeated rows: multiples of the least, and not one for each outcome."""
+    repeats = weights / weights.min()
+    by_outcome = all(len(np.unique(weights[rows])) <= 1 for rows in (defaulted, ~defaulted))
+    return not by_outcome and np.allclose(repeats, repeats.round(), rtol=1e-12)
 
 
 def _row_weight(weights: np.ndarray) -> float:
@@ -68,6 +75,18 @@ def weight_of_evidence(good: np.ndarray, bad: np.ndarray, totals: Totals) -> np.
     expected_goods = bad_share[pure] * (totals.good / totals.good_row)
     woe[pure] = np.log1p(expected_bads) - np.log1p(expected_goods)
     return woe
+
+
+def one_way(woe: np.ndarray, weight: np.ndarray, sign: int) -> np.ndarray:
+    """Weights of evidence with neighbours pooled until risk only rises (1) or only falls (-1).
+
+    Bins that were fixed by hand, are empty or lack an outcome can break the order.
+
+    >>> one_way(np.array([1.0, -0.5, 0.5, -1.0]), np.array([10, 30, 10, 10]), 1).round(2)
+    array([ 1.  , -0.25, -0.25, -1.  ])
+    """
+    floor = 1e-9 * weight.sum() or 1.0
+    return isotonic_regression(woe, weights=np.maximum(weight, floor), increasing=sign < 0).x
 
 
 def information_value(good: np.ndarray, bad: np.ndarray, totals: Totals) -> np.ndarray:

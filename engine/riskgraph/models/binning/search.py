@@ -13,6 +13,7 @@ from riskgraph.errors import InputError
 from riskgraph.models.binning.bins import Bins, Groups, Intervals
 from riskgraph.models.binning.categories import best_groups
 from riskgraph.models.binning.cuts import Limits, best_cuts, round_cut
+from riskgraph.models.binning.evidence import count_repeats
 from riskgraph.models.binning.ranking import Ranking, merged
 from riskgraph.models.raw_values import Kind, as_categories, as_numbers, category_name
 
@@ -32,6 +33,12 @@ class Outcomes:
         cells = codes.astype(np.min_scalar_type(2 * size)) * 2 + self.defaulted
         counts = np.bincount(cells, self.weights, minlength=2 * size).astype(float)
         return counts[0::2], counts[1::2]
+
+    @property
+    def distinct_rows(self) -> int:
+        """The number of rows; 0 if weights count repeats, so that rows and weight are the same."""
+        repeats = self.weights is None or count_repeats(self.defaulted, self.weights)
+        return 0 if repeats else len(self.defaulted)
 
     def among(self, rows: np.ndarray) -> "Outcomes":
         return Outcomes(self.defaulted[rows], None if self.weights is None else self.weights[rows])
@@ -76,7 +83,8 @@ def learn_groups(
     specials = _special_names(special_codes, names)
     by_name = sorted(range(len(names)), key=names.__getitem__)  # not by the order of rows
     ordinary = np.array([i for i in by_name if names[i] not in specials], dtype=np.intp)
-    groups = best_groups(good[ordinary], bad[ordinary], limits)
+    rows = np.bincount(positions + 1, minlength=len(names) + 1)[1:]
+    groups = best_groups(good[ordinary], bad[ordinary], rows[ordinary], limits)
     return Groups([[names[i] for i in ordinary[group]] for group in groups], specials)
 
 

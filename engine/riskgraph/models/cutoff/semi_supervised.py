@@ -20,6 +20,7 @@ from riskgraph.models.ensemble.scorecard import Scorecard
 from riskgraph.models.ensemble.voting import VotingEnsemble
 from riskgraph.models.estimator import DefaultClassifier, as_labels, check_optional, two_classes
 from riskgraph.models.logistic import base_rate
+from riskgraph.models.monotone import Monotone
 from riskgraph.models.raw_values import as_frame, as_plain
 from riskgraph.models.rows import Rows
 from riskgraph.models.thresholds import best_cutoff, cutoff_curve
@@ -44,6 +45,8 @@ class SemiSupervisedCutoff(DefaultClassifier):
         to the estimator, the cutoff is that of least cost, and otherwise that of highest G-mean.
     random_state : int or None, default=0
         Seeds the folds.
+    monotone : dict or str, optional
+        Given to the estimator in place of its own; see `VotingEnsemble`.
 
     Attributes
     ----------
@@ -70,11 +73,16 @@ class SemiSupervisedCutoff(DefaultClassifier):
     """
 
     def __init__(
-        self, estimator: Any = None, cost_ratio: float | None = None, random_state: int | None = 0
+        self,
+        estimator: Any = None,
+        cost_ratio: float | None = None,
+        random_state: int | None = 0,
+        monotone: Monotone = None,
     ):
         self.estimator = estimator
         self.cost_ratio = cost_ratio
         self.random_state = random_state
+        self.monotone = monotone
 
     def fit(
         self,
@@ -124,7 +132,8 @@ class SemiSupervisedCutoff(DefaultClassifier):
                 f"A {type(self.estimator_).__name__} cannot be saved; "
                 "use a VotingEnsemble or a Scorecard."
             )
-        settings = {"cost_ratio": self.cost_ratio, "random_state": self.random_state}
+        settings = self.get_params(deep=False)
+        del settings["estimator"]
         return {
             "layout": layout,
             "settings": as_plain(settings),
@@ -156,8 +165,15 @@ class SemiSupervisedCutoff(DefaultClassifier):
 
     def _unfitted(self) -> Any:
         if self.estimator is None:
-            return VotingEnsemble(random_state=self.random_state)
-        return self.estimator
+            return VotingEnsemble(random_state=self.random_state, monotone=self.monotone)
+        if self.monotone is None:
+            return self.estimator
+        if "monotone" not in self.estimator.get_params(deep=False):
+            raise InputError(
+                f"{type(self.estimator).__name__} takes no monotone; pass none, or use a "
+                "VotingEnsemble or a Scorecard."
+            )
+        return clone(self.estimator).set_params(monotone=self.monotone)
 
     def _adapted(self, estimator: Any) -> AnyClassifier:
         return AnyClassifier(estimator, self.classes_, hasattr(self, "feature_names_in_"))

@@ -63,9 +63,12 @@ class Booster:
         import lightgbm  # slow to import, and scoring has no need of it
 
         self._rate: float = settings["learning_rate"]
-        settings = _ALWAYS | settings
         offset = start.log_odds(rows.frame, matrix)
         matrix = start.tree_matrix(rows.frame, matrix)
+        # A tree that is dealt a single column can find no interaction.
+        two_columns = 2 / max(np.count_nonzero(np.ptp(matrix, axis=0)), 2)
+        share = max(settings["feature_fraction"], two_columns)
+        settings = _ALWAYS | settings | {"feature_fraction": share}
         data = lightgbm.Dataset(
             matrix, rows.defaulted, weight=rows.weight, init_score=offset, params=settings
         )
@@ -108,6 +111,16 @@ def average_member(rows: Rows) -> Member:
     return Member(float(logit(base_rate(rows.defaulted, rows.weight))))
 
 
+def _constraints(signs: np.ndarray | None, start: Member) -> dict[str, Any]:
+    """The settings that bind trees to `signs`. The grouped categories after them stay free."""
+    if signs is None or not signs.any():
+        return {}
+    return {
+        "monotone_constraints": signs.tolist() + [0] * len(start.grouped),
+        "monotone_constraints_method": "intermediate",
+    }
+
+
 def boosted_members(
     subsamples: Sequence[Subsample], starts: Sequence[Member], settings: dict[str, Any]
 ) -> list[Member]:
@@ -117,8 +130,9 @@ def boosted_members(
     """
 
     def begin(k: int) -> Booster:
-        seeded = settings | {"seed": subsamples[k].seed}
-        return Booster(subsamples[k].seen, subsamples[k].seen_matrix, starts[k], seeded)
+        subsample = subsamples[k]
+        own = settings | {"seed": subsample.seed} | _constraints(subsample.signs, starts[k])
+        return Booster(subsample.seen, subsample.seen_matrix, starts[k], own)
 
     def advance(k: int) -> np.ndarray:
         boosters[k].grow(ROUNDS_PER_STEP, pace)

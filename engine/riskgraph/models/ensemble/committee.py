@@ -14,18 +14,19 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from riskgraph.models.binning.binner import SubFeatureBinner
+from riskgraph.models.ensemble.directions import choose_directions
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.ranks import Ranks
 from riskgraph.models.ensemble.regressions import fit_binner
 from riskgraph.models.ensemble.subsamples import Subsample, draw
 from riskgraph.models.estimator import DefaultClassifier, as_labels, check_optional, two_classes
 from riskgraph.models.logistic import base_rate, shift_to_rate
+from riskgraph.models.monotone import Monotone
 from riskgraph.models.raw_values import as_frame, as_plain
-from riskgraph.models.rows import CrossFit, Rows
+from riskgraph.models.rows import FEWEST_OF_A_CLASS, CrossFit, Rows
 from riskgraph.models.thresholds import best_cutoff, cutoff_curve
 from riskgraph.threads import one_blas_thread, side_by_side
 
-FEWEST_OF_A_CLASS = 15
 ROWS_AT_ONCE = 20_000
 
 
@@ -43,6 +44,7 @@ class Committee(DefaultClassifier):
     binner: SubFeatureBinner | None
     default_rate: float | None
     cost_ratio: float | None
+    monotone: Monotone
 
     def fit(
         self,
@@ -76,6 +78,12 @@ class Committee(DefaultClassifier):
         weightless = np.isnan(self.held_out_)
         self.held_out_[weightless] = self._probability(frame[weightless])
         return self
+
+    @property
+    def directions_(self) -> dict[str, str]:
+        """By feature, how it moves the pd: "ascending", "descending", "free" or "none"."""
+        check_is_fitted(self)
+        return dict.fromkeys(self._features, "free") | dict(self.binner_.monotone or {})
 
     def member_probabilities(self, X: Any) -> np.ndarray:
         """Each member's pd. A member votes to reject from `cutoff_` up.
@@ -139,6 +147,7 @@ class Committee(DefaultClassifier):
             "layout": self._layout(),
             "settings": as_plain(settings),
             "binner": self.binner_.to_state(),
+            "binner_monotone": as_plain(self.binner and self.binner.monotone),
             "ranks": self._ranks.to_state(),
             "members": [member.to_state() for member in self._members],
             "records": self._records,
@@ -150,7 +159,8 @@ class Committee(DefaultClassifier):
     def from_state(cls, state: dict[str, Any]) -> Self:
         """The fitted model that `to_state` described."""
         binner = SubFeatureBinner.from_state(state["binner"])
-        model = cls(binner=clone(binner), **state["settings"])
+        unfitted = clone(binner).set_params(monotone=state.get("binner_monotone"))
+        model = cls(binner=unfitted, **state["settings"])
         model._restore_layout(state["layout"])
         model.binner_, model._ranks = binner, Ranks.from_state(state["ranks"])
         model._members = list(map(Member.from_state, state["members"]))
@@ -191,9 +201,13 @@ class Committee(DefaultClassifier):
     def _draw(
         self, rows: Rows, fold: np.ndarray, guesses: Sequence[Rows], seed: int
     ) -> list[Subsample]:
-        self.binner_ = binner = fit_binner(rows, self.binner or SubFeatureBinner())
-        self._ranks, matrix = Ranks.fit(rows.frame, binner._bins, binner.fixed_bins or ())
-        subsamples = [draw(rows, matrix, fold == k, seed + k) for k in range(self._fold_count())]
+        unbound = fit_binner(rows, self.binner or SubFeatureBinner())
+        directions = choose_directions(rows, unbound, self.monotone, seed)
+        self.binner_ = binner = fit_binner(rows, clone(unbound).set_params(monotone=directions))
+        fixed = binner.fixed_bins or ()
+        self._ranks, matrix = Ranks.fit(rows.frame, binner._bins, fixed, directions)
+        signs, folds = self._ranks.signs(directions), range(self._fold_count())
+        subsamples = [draw(rows, matrix, fold == k, seed + k, signs) for k in folds]
         for k, guessed in enumerate(guesses):
             subsamples[k] = subsamples[k].plus(guessed, self._ranks.matrix(guessed.frame))
         return subsamples

@@ -8,6 +8,7 @@ and special codes become 0/1 flags.
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from riskgraph.models.binning.bins import Bins, Groups, Intervals
+from riskgraph.models.monotone import SIGNS
 from riskgraph.models.raw_values import as_categories, as_numbers, kind_of
 
 MOST_KNOTS = 256
@@ -25,7 +27,10 @@ INFINITE = 1e300  # stands for infinity, between which and a number nothing can 
 
 @dataclass(frozen=True)
 class Coding:
-    """One feature's columns: its score if it has `knots`, then a flag for each `flagged` bin."""
+    """One feature's columns: its score if it has `knots`, then a flag for each `flagged` bin.
+
+    The score is that of the amount or, if `bins` has cuts, that of the amount's bin.
+    """
 
     bins: Bins
     flagged: list[int]
@@ -42,7 +47,7 @@ class Coding:
         if not self.knots:
             return flags
         scores = np.interp(_amounts(column, self.bins), self.knots, self.scores)
-        return [np.where(codes == 0, scores, 0), *flags]
+        return [np.where(codes < self.bins.ordinary, scores, 0), *flags]
 
 
 @dataclass(frozen=True)
@@ -58,20 +63,36 @@ class Ranks:
         frame: pd.DataFrame,
         bins: Mapping[str, Bins] | None = None,
         fixed: Collection[str] = (),
+        directions: Mapping[str, str] | None = None,
     ) -> tuple[Self, np.ndarray]:
         """The coding of `frame`, and its matrix.
 
-        `bins` tells each feature's kind and special codes. A `fixed` one is seen only by its bins.
+        `bins` tells each feature's kind and special codes. A `fixed` one is seen only by its bins,
+        which stay in order if it has a direction. One whose direction is "none" is not seen at all.
         """
-        codings = {}
+        codings, directions = {}, directions or {}
         for name, column in frame.items():
             given = bins[name] if bins else _one_bin(column)
-            codings[name] = _flags(column, given) if name in fixed else _coding(column, given)
+            codings[name] = _coding(column, given, name in fixed, directions.get(name))
         matrix = _matrix(codings, frame)
         return cls(codings, matrix.mean(axis=0, dtype=float)), matrix
 
     def matrix(self, frame: pd.DataFrame) -> np.ndarray:
         return _matrix(self.codings, frame)
+
+    def signs(self, directions: Mapping[str, str]) -> np.ndarray:
+        """For each column of the matrix, 1 if the pd may only rise with it and -1 if only fall."""
+        signs = np.zeros(len(self.means), dtype=int)
+        for name, direction in directions.items():
+            if self.codings[name].knots:
+                signs[self.columns[name].start] = SIGNS.get(direction, 0)
+        return signs
+
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        """Where each feature's columns stand in the matrix."""
+        edges = accumulate((coding.width for coding in self.codings.values()), initial=0)
+        return dict(zip(self.codings, starmap(slice, pairwise(edges)), strict=True))
 
     def by_feature(self, values: np.ndarray) -> np.ndarray:
         """Add up the columns of a matrix that belong to one feature."""
@@ -105,13 +126,17 @@ def _one_bin(column: pd.Series) -> Bins:
     return Groups([], []) if kind == "category" else Intervals(kind, [], [])
 
 
-def _coding(column: pd.Series, given: Bins) -> Coding:
+def _coding(column: pd.Series, given: Bins, fixed: bool, direction: str | None) -> Coding:
+    if direction == "none":
+        return Coding(given, [given.size], [], [])  # a flag that no row has
+    if fixed and (isinstance(given, Groups) or direction not in SIGNS or not given.cuts):
+        return _flags(column, given)
     if isinstance(given, Groups):
         return _flags(column, Groups([[name] for name in _commonest(column)], []))
-    bins = Intervals(given.kind, [], given.special_codes)
+    bins = given if fixed else Intervals(given.kind, [], given.special_codes)
     codes = bins.codes(column)
-    flagged = [code for code in _frequent(codes) if code > 0]
-    return Coding(bins, flagged, *_normal_scores(_amounts(column, bins)[codes == 0]))
+    flagged = [code for code in _frequent(codes) if code >= bins.ordinary]
+    return Coding(bins, flagged, *_normal_scores(_amounts(column, bins)[codes < bins.ordinary]))
 
 
 def _flags(column: pd.Series, bins: Bins) -> Coding:
@@ -131,6 +156,8 @@ def _commonest(column: pd.Series) -> list[str]:
 
 def _amounts(column: pd.Series, bins: Bins) -> np.ndarray:
     assert isinstance(bins, Intervals)
+    if bins.cuts:
+        return bins.codes(column).astype(float)
     return as_numbers(column, bins.kind).clip(-INFINITE, INFINITE)
 
 

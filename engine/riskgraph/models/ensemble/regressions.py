@@ -32,8 +32,10 @@ def sub_feature_logistic(rows: Rows, binner: SubFeatureBinner) -> Member:
     log-likelihood is then about a chi-squared statistic. Charging each feature that much shrinks
     its slope as James and Stein would, and drops it if it has no more to offer than chance.
     """
+    directions = binner.asked_directions()
+    used = [directions.get(name) != "none" for name in binner.woe_]
     slopes, intercept = fit_logistic(
-        -binner.transform(rows.frame),
+        -binner.transform(rows.frame) * used,
         rows.defaulted,
         rows.weight,
         ridge=WOE_RIDGE,
@@ -58,15 +60,18 @@ def sub_feature_logistics(
     `binner`, fitted on all rows, says which columns are categories: a subsample may lack the few
     words that show it.
     """
-    categories = [name for name, bins in binner._bins.items() if isinstance(bins, Groups)]
+    ordered = binner.ordered_features()
+    categories = [name for name in binner.woe_ if name not in ordered]
     template = clone(binner).set_params(categorical=categories)
     return side_by_side(
         lambda s: sub_feature_logistic(s.seen, fit_binner(s.real, template)), subsamples
     )
 
 
-def rank_logistic(rows: Rows, matrix: np.ndarray, ridge: float) -> Member:
-    slopes, intercept = fit_logistic(matrix, rows.defaulted, rows.weight, ridge=ridge)
+def rank_logistic(
+    rows: Rows, matrix: np.ndarray, ridge: float, signs: np.ndarray | None = None
+) -> Member:
+    slopes, intercept = fit_logistic(matrix, rows.defaulted, rows.weight, ridge=ridge, signs=signs)
     return Member(intercept, rank_slopes=slopes)
 
 
@@ -74,7 +79,9 @@ def rank_logistics(subsamples: Sequence[Subsample]) -> list[Member]:
     """Fit a regression on each subsample, easing the penalty while the held-out loss falls."""
 
     def fit_all(ridge: float) -> list[Member]:
-        return side_by_side(lambda s: rank_logistic(s.seen, s.seen_matrix, ridge), subsamples)
+        return side_by_side(
+            lambda s: rank_logistic(s.seen, s.seen_matrix, ridge, s.signs), subsamples
+        )
 
     best: list[Member] = []
     least = np.inf

@@ -19,7 +19,8 @@ FEWEST_GOODS = 5000
 class Subsample:
     """Rows to learn from and rows held out, each with its matrix of ranks.
 
-    `real` is those of the `seen` rows whose outcomes are known and not guessed.
+    `real` is those of the `seen` rows whose outcomes are known and not guessed. `signs` has 1
+    for each column of the matrix that may only raise the pd, and -1 if it may only lower it.
     """
 
     real: Rows
@@ -28,6 +29,7 @@ class Subsample:
     held: Rows
     held_matrix: np.ndarray
     seed: int
+    signs: np.ndarray | None = None
 
     def plus(self, rows: Rows, matrix: np.ndarray) -> "Subsample":
         """A copy that also learns from `rows`, whose outcomes are guessed."""
@@ -44,7 +46,9 @@ class Subsample:
         return log_loss(log_odds, self.held.defaulted, self.held.weight)
 
 
-def draw(rows: Rows, matrix: np.ndarray, held: np.ndarray, seed: int) -> Subsample:
+def draw(
+    rows: Rows, matrix: np.ndarray, held: np.ndarray, seed: int, signs: np.ndarray | None = None
+) -> Subsample:
     """Hold out the rows of the mask `held`; of the rest, take every default and some goods.
 
     The goods drawn weigh as much as all would, so a model fitted on them sees the true rate.
@@ -56,7 +60,7 @@ def draw(rows: Rows, matrix: np.ndarray, held: np.ndarray, seed: int) -> Subsamp
     seen = rows.take(chosen)
     seen.weight[seen.defaulted == 0] *= good_weight / seen.weight[seen.defaulted == 0].sum()
     return Subsample(
-        seen, seen, matrix[chosen], rows.take(np.flatnonzero(held)), matrix[held], seed
+        seen, seen, matrix[chosen], rows.take(np.flatnonzero(held)), matrix[held], seed, signs
     )
 
 

@@ -38,6 +38,12 @@ class Trees:
     def times(self, factor: float) -> Self:
         return replace(self, value=(self.value * factor).round(9))
 
+    def splitting_on(self, columns: slice) -> Self:
+        """Only the trees that read any of these columns."""
+        reads = (self.left != self.right) & (self.feature >= columns.start)
+        used = np.logical_or.reduceat(reads & (self.feature < columns.stop), self.roots)
+        return replace(self, roots=self.roots[used], depths=self.depths[used])
+
     def log_odds(self, matrix: np.ndarray) -> np.ndarray:
         return self._walk(_leaf_sums, matrix)
 

@@ -15,6 +15,7 @@ from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.regressions import rank_logistics, sub_feature_logistics
 from riskgraph.models.ensemble.subsamples import Subsample, pooled_calibration
 from riskgraph.models.metrics import standard_errors_ahead
+from riskgraph.models.monotone import Monotone
 from riskgraph.threads import side_by_side
 
 # A lead in AUC of fewer standard errors than this is a tie, and a tie goes to the blend.
@@ -43,6 +44,10 @@ class VotingEnsemble(Committee):
         that of least cost, and otherwise that of highest G-mean.
     random_state : int or None, default=0
         Seeds the folds and samples.
+    monotone : dict or str, optional
+        By column, how the pd may move as it rises: "ascending", "descending", "free" (either way)
+        or "none" (not at all). One word sets every column. By default arrears raise the pd, and
+        held-out rows decide the rest; "auto" leaves a column to them whatever its name.
 
     Attributes
     ----------
@@ -52,6 +57,8 @@ class VotingEnsemble(Committee):
         The `sensitivity`, `specificity` and `g_mean` of each `cutoff`, on held-out rows.
     held_out_ : ndarray of shape (n_loans,)
         Each training row's pd from a model that did not see its borrower.
+    directions_ : dict
+        The direction that each feature was given.
     binner_ : SubFeatureBinner
         Fitted on all rows. Its tables and labels describe the features.
 
@@ -72,12 +79,14 @@ class VotingEnsemble(Committee):
         default_rate: float | None = None,
         cost_ratio: float | None = None,
         random_state: int | None = 0,
+        monotone: Monotone = None,
     ):
         self.n_members = n_members
         self.binner = binner
         self.default_rate = default_rate
         self.cost_ratio = cost_ratio
         self.random_state = random_state
+        self.monotone = monotone
 
     def _fold_count(self) -> int:
         count = self.n_members

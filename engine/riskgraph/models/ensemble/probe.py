@@ -1,0 +1,168 @@
+"""What held-out rows say of each feature: whether it helps, and whether it runs one way.
+
+An unbound model is fitted for each fold. Each held-out row then has a curve: its log-odds as
+one feature runs through its range and the others stay. The curve's mean is the row's score without
+the feature, and the nearest rising curve gives its score were the feature bound to rise. So one
+fit answers for every feature, and sees those that matter only in combination.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+from scipy.stats import rankdata
+
+from riskgraph.models.ensemble.boosting import GREEDY, boosted_members
+from riskgraph.models.ensemble.members import Member
+from riskgraph.models.ensemble.ranks import Ranks
+from riskgraph.models.ensemble.regressions import rank_logistic
+from riskgraph.models.ensemble.subsamples import Subsample, draw
+from riskgraph.models.metrics import delong, standard_errors_ahead
+from riskgraph.models.rows import Rows
+from riskgraph.threads import side_by_side
+
+FOLDS = 3
+RIDGE = 50.0
+TREES = GREEDY | {"learning_rate": 0.15, "max_bin": 127}
+CLEAR = 2.0  # standard errors
+MATERIAL_AUC = 0.005
+SLOTS = 8
+MOST_HELD = 4000  # of each outcome, in a fold
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One feature's held-out figures, each for "free", "ascending" and "descending".
+
+    `gain` is the log-likelihood that the feature adds when it is used in that way. `objection` is
+    how far that falls short of its gain when free, in standard errors.
+    """
+
+    gain: dict[str, float]
+    objection: dict[str, float]
+
+
+class Probe:
+    """The unbound models of some rows, whose matrix of `ranks` is `matrix`."""
+
+    def __init__(self, rows: Rows, ranks: Ranks, matrix: np.ndarray, seed: int):
+        fold = rows.folds(FOLDS, seed)
+        self._ranks = ranks
+        self._folds = [_thinned(draw(rows, matrix, fold == k, seed + k)) for k in range(FOLDS)]
+        self._held = reduce(Rows.plus, (each.held for each in self._folds))
+        self._members = _fit(self._folds)
+
+    def evidence(self) -> dict[str, Evidence]:
+        """What the held-out rows say of each feature."""
+        losses = side_by_side(
+            lambda k: _losses(self._folds[k], self._members[k], self._ranks), range(FOLDS)
+        )
+        return {
+            name: _evidence(np.hstack([each[name] for each in losses]), self._held.borrower)
+            for name in self._ranks.codings
+        }
+
+    def objects_to(self, directions: Mapping[str, str]) -> bool:
+        """Whether models that are bound to all these directions at once clearly rank worse."""
+        free = self._scores(self._members)
+        if not self._clearly_ahead(
+            free, self._scores([replace(m, trees=()) for m in self._members])
+        ):
+            return False  # trees add little, and `evidence` sees all that a regression can lose
+        signs = self._ranks.signs(directions)
+        bound = _fit([replace(each, signs=signs) for each in self._folds])
+        return self._clearly_ahead(free, self._scores(bound))
+
+    def _scores(self, members: list[Member]) -> np.ndarray:
+        return np.concatenate(list(map(Subsample.held_log_odds, self._folds, members)))
+
+    def _clearly_ahead(self, first: np.ndarray, second: np.ndarray) -> bool:
+        lead = delong(first, self._held)[0] - delong(second, self._held)[0]
+        return lead >= MATERIAL_AUC and standard_errors_ahead(first, second, self._held) >= CLEAR
+
+
+def _fit(folds: list[Subsample]) -> list[Member]:
+    starts = side_by_side(lambda s: rank_logistic(s.seen, s.seen_matrix, RIDGE, s.signs), folds)
+    return boosted_members(folds, starts, TREES)
+
+
+def _thinned(subsample: Subsample) -> Subsample:
+    """A copy with a bounded number of held-out rows, which keep the balance of the outcomes."""
+    held = subsample.held
+    counts = np.bincount(held.defaulted.astype(int), minlength=2).clip(1)
+    chance = (MOST_HELD / counts).clip(max=1)
+    each = chance[held.defaulted.astype(int)]
+    kept = np.flatnonzero(np.random.default_rng(subsample.seed).random(len(held)) < each)
+    held = replace(held, weight=held.weight * chance[1] / each).take(kept)
+    return replace(subsample, held=held, held_matrix=subsample.held_matrix[kept])
+
+
+def _losses(subsample: Subsample, member: Member, ranks: Ranks) -> dict[str, np.ndarray]:
+    """By feature, each held-out row's loss without it, and with it free, rising and falling."""
+    held, matrix = subsample.held, subsample.held_matrix
+    free, losses = subsample.held_log_odds(member), {}
+    for name, columns in ranks.columns.items():
+        log_odds = free + _shifts(member, matrix, columns, bool(ranks.codings[name].knots))
+        losses[name] = held.weight * (np.logaddexp(0, log_odds) - held.defaulted * log_odds)
+    return losses
+
+
+def _shifts(member: Member, matrix: np.ndarray, columns: slice, ordered: bool) -> np.ndarray:
+    """What each row's log-odds gain if a feature is taken out, left free, made to rise or fall."""
+    shifts = np.zeros((4, len(matrix)))
+    if not len(matrix):
+        return shifts
+    slot, examples, steps = slots(matrix[:, columns], ordered)
+    curves, share = _curves(member, matrix, columns, examples), np.bincount(slot) / len(slot)
+    curves[np.arange(len(slot)), slot] = 0  # in its own slot a row keeps its own value
+    shifts[0] = curves @ share
+    for own in range(steps):
+        its = curves[slot == own, :steps]
+        shifts[2, slot == own] = _rising(its, share[:steps], own)
+        shifts[3, slot == own] = -_rising(-its, share[:steps], own)
+    return shifts
+
+
+def slots(values: np.ndarray, ordered: bool) -> tuple[np.ndarray, np.ndarray, int]:
+    """Each row's slot, a typical row's values for each slot, and how many slots are in order.
+
+    Amounts fall in slots by rank, and each flag has a slot after them.
+    """
+    flags = values[:, int(ordered) :]
+    key = (flags @ np.arange(SLOTS, SLOTS + flags.shape[1])).astype(int)
+    plain = (key == 0) & ordered
+    key[plain] = (rankdata(values[plain, 0]) - 0.5) * SLOTS // max(plain.sum(), 1)
+    _, slot, counts = np.unique(key, return_inverse=True, return_counts=True)
+    middle = np.lexsort((values[:, 0], slot))[counts.cumsum() - 1 - counts // 2]
+    return slot, values[middle], len(np.unique(slot[plain]))
+
+
+def _curves(member: Member, matrix: np.ndarray, columns: slice, examples: np.ndarray) -> np.ndarray:
+    """The change in each row's log-odds were its `columns` those of each example."""
+    slopes = member.rank_slopes[columns]
+    curves = examples @ slopes - (matrix[:, columns] @ slopes)[:, None]
+    for trees in (each.splitting_on(columns) for each in member.trees):
+        changed, before = matrix.copy(), trees.log_odds(matrix)
+        for position, example in enumerate(examples):
+            changed[:, columns] = example
+            curves[:, position] += trees.log_odds(changed) - before
+    return curves
+
+
+def _rising(curves: np.ndarray, share: np.ndarray, at: int) -> np.ndarray:
+    """Each curve's isotonic regression at one slot: the max-min of the means around the slot."""
+    weights = np.append(0, share).cumsum()
+    sums = np.vstack([np.zeros(len(curves)), (curves * share).T.cumsum(axis=0)])
+    spans = weights[at + 1 :] - weights[: at + 1, None]
+    return ((sums[at + 1 :] - sums[: at + 1, None]) / spans[..., None]).min(axis=1).max(axis=0)
+
+
+def _evidence(losses: np.ndarray, borrower: np.ndarray) -> Evidence:
+    without, free = losses[:2]
+    gain, objection = {}, {}
+    for direction, loss in zip(("free", "ascending", "descending"), losses[1:], strict=True):
+        gain[direction] = float((without - loss).sum())
+        cost = np.bincount(borrower, loss - free)
+        objection[direction] = float(cost.sum() / np.sqrt(cost @ cost + 1e-12))
+    return Evidence(gain, objection)
