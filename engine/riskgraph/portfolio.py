@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from riskgraph.pipeline.network_tables import NetworkTables
     from riskgraph.pipeline.view import Target
+    from riskgraph.workflows.ecl import CreditLosses
     from riskgraph.workflows.explain import Explanation
     from riskgraph.workflows.load import LoadResult
     from riskgraph.workflows.refresh import Refresh
@@ -210,6 +211,38 @@ class Portfolio:
         listed = [party if pd.api.types.is_list_like(party) else [party] for party in parties]
         failed = [str(party) for party in chain.from_iterable(listed)]  # type: ignore[arg-type]
         return stress(self.folder, failed, as_of, _path(out), rank, correlation)
+
+    def ecl(
+        self,
+        as_of: DateLike | None = None,
+        *,
+        out: PathName | None = None,
+        scenario: PathName | None = None,
+    ) -> "CreditLosses":
+        """Give each open loan its IFRS 9 stage and expected credit loss.
+
+        Parameters
+        ----------
+        as_of : str or date, optional
+            Use only what was known by the end of this day. The default is the book's date.
+        out : str or path, optional
+            Where to write a row for each open loan.
+        scenario : str or path, optional
+            A TOML file of weighted paths of the economy.
+
+        Returns
+        -------
+        CreditLosses
+            The tables `loans`, `stages` and `scenarios`. Its `curves` gives the months behind
+            each figure.
+
+        Examples
+        --------
+        >>> book.ecl().curves("L0042")  # doctest: +SKIP
+        """
+        from riskgraph.workflows.ecl import ecl
+
+        return ecl(self.folder, as_of, _path(out), _path(scenario))
 
     def refresh(
         self, as_of: DateLike | None = None, *, retrain: bool = False, out: PathName | None = None

@@ -14,6 +14,9 @@ as_of_option = click.option(
     metavar="DATE",
     help="Use only what was known by the end of this day (YYYY-MM-DD). Default: the book's date.",
 )
+scenario_option = click.option(
+    "--scenario", type=EXISTING_FILE, help="A TOML file of weighted paths of the economy."
+)
 target_option = click.option(
     "--target",
     type=click.Choice(["default", "churn"]),

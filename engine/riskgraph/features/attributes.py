@@ -10,8 +10,10 @@ from riskgraph.features.feature import FeatureColumn, allowed, labels, scored_on
 from riskgraph.intake.settings import Settings, Source, ThinFile
 from riskgraph.intake.tables import attributes, kind_of
 from riskgraph.moments import DAY, DAYS_PER_MONTH, END_OF_TIME, known_at
+from riskgraph.timeline.asof import maturity
 
 PARTY = "party_"
+MONTHS_LEFT = "months to maturity"
 # Up to this share of dates after the opening are typing errors; more means a column updated later.
 LATER_SHARE = 0.01
 
@@ -47,6 +49,11 @@ def timing_features(rows: pd.DataFrame, settings: Settings) -> Iterator[FeatureC
     if settings.model.scoring == "monitoring":
         months = ((rows["moment"] - opened) / DAY / DAYS_PER_MONTH).clip(lower=0)
         yield FeatureColumn("months on book", months, "loan", source)
+        if (term := settings.loans.term) and allowed(term, settings.loans):
+            # A loan that matures within the horizon has only so long in which to default.
+            left = (maturity(rows, settings) - rows["moment"]) / DAY / DAYS_PER_MONTH
+            left = left.round().clip(upper=settings.model.horizon_months).where(left > -1)
+            yield FeatureColumn(MONTHS_LEFT, left, "loan", term)
     if settings.thin_file and settings.thin_file.day_window:
         first, last = settings.thin_file.day_window
         # Counting round the month lets a window such as 25 to 5 span its end.

@@ -50,6 +50,7 @@ class Loans(Source):
     good: list[Value] | None = None
     exposure: str | None = None
     lgd: float | str = 0.45
+    rate: float | str | None = None
     return_: str | None = Field(default=None, alias="return")
     benchmark: str | None = None
     currency: str | None = None
@@ -136,6 +137,7 @@ class Series(Source):
     base: str | None = None
     window_days: int = Field(default=35, ge=7)
     max_gap_days: int = Field(default=10, ge=1)
+    lag_days: int = Field(default=0, ge=0)
 
 
 class Regions(Source):
@@ -186,6 +188,16 @@ class ModelSettings(Section):
     approval: bool = False
 
 
+class Ecl(Section):
+    """The thresholds of stage 2, and how balances run off."""
+
+    days_past_due: float = Field(default=30, ge=0)
+    pd_multiple: float = Field(default=2, gt=1)
+    pd_rise: float = Field(default=0.005, ge=0, lt=1)
+    repayment: Literal["annuity", "linear", "bullet"] = "annuity"
+    life_months: int = Field(default=36, ge=1, le=720)
+
+
 class Settings(Section):
     loans: Loans
     parties: Parties | None = None
@@ -201,5 +213,6 @@ class Settings(Section):
     factor_network: FactorNetworkSettings | None = None
     network: NetworkSettings = NetworkSettings()
     model: ModelSettings = ModelSettings()
+    ecl: Ecl = Ecl()
     bins: dict[str, list[float] | list[list[Value]]] = {}
     criteria: dict[str, list[str]] = {}

@@ -31,6 +31,8 @@ from riskgraph.pipeline.view import BookView, Date, Target
 from riskgraph.store.connection import connect
 from riskgraph.store.reading import check_unchanged
 from riskgraph.timeline.asof import DateLike
+from riskgraph.timeline.loan_status import LoanStatus
+from riskgraph.timeline.position import Position, position_of
 
 RISK_GROUPS = {"cascade", "neighbourhood risk"}
 BLAME = {
@@ -64,6 +66,19 @@ class Scorer:
     def of(cls, model: SavedModel, view: BookView, settings: Settings) -> "Scorer":
         model.check_date(view.date)
         return cls(model, replace(view, visibility=model.visibility, trained=model.as_of), settings)
+
+    def beside(self, model: SavedModel) -> "Scorer":
+        """Another model at work on the same book."""
+        if model.version == self.model.version:
+            return self
+        reading = model.reading(self.settings)
+        view = replace(self.view, configured=reading, status=LoanStatus(self.view.book, reading))
+        return Scorer.of(model, view, self.settings)
+
+    @cached_property
+    def position(self) -> Position:
+        """The open loans on the as-of date, by today's settings."""
+        return position_of(LoanStatus(self.view.book, self.settings))
 
     def open_rows(self) -> pd.DataFrame:
         """A row for each loan that is open, with no outcome known, on the as-of date."""

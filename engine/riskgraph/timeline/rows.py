@@ -29,13 +29,25 @@ def rows_of(
     """
     loans = loans.reset_index(drop=True)
     moments = pd.Series(end_of(date), index=loans.index, dtype=TIME)
-    snapshots = pd.Series(pd.NaT if date is None else date, index=loans.index, dtype=TIME)
     if status.dated and not status.monitoring:
-        moments = loans["opened"].clip(upper=end_of(date)).fillna(moments).astype(TIME)
-        snapshots = last_snapshot_before(moments, step_months)
-        fresh = moments >= end_of(monthly_from)
-        snapshots = snapshots.mask(fresh, last_snapshot_before(moments, 1))
+        moments = loans["opened"].clip(upper=end_of(date)).fillna(moments)
+        return rows_at(status.book, loans, moments, step_months, monthly_from)
+    snapshots = pd.Series(pd.NaT if date is None else date, index=loans.index, dtype=TIME)
     return _describe(status.book, loans, moments).assign(moment=moments, snapshot=snapshots)
+
+
+def rows_at(
+    book: Book,
+    loans: pd.DataFrame,
+    moments: pd.Series,
+    step_months: int,
+    monthly_from: pd.Timestamp | None,
+) -> pd.DataFrame:
+    """Rows for `loans`, each seen from a moment of its own, as an application is."""
+    loans, moments = loans.reset_index(drop=True), moments.reset_index(drop=True).astype(TIME)
+    snapshots = last_snapshot_before(moments, step_months)
+    snapshots = snapshots.mask(moments >= end_of(monthly_from), last_snapshot_before(moments, 1))
+    return _describe(book, loans, moments).assign(moment=moments, snapshot=snapshots)
 
 
 def _describe(book: Book, loans: pd.DataFrame, moments: pd.Series) -> pd.DataFrame:

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from riskgraph.features.attributes import region_column
+from riskgraph.features.attributes import MONTHS_LEFT, region_column
 from riskgraph.features.measure import Measured, recorded_later
+from riskgraph.features.series import LEVEL
 from riskgraph.intake.settings import Settings, ThinFile
 from riskgraph.models.leaks import screen
+from riskgraph.models.lifetime.economy import learn_effects
 from riskgraph.pipeline.training.sample import Sample
 from riskgraph.timeline.asof import defaults_are_dated
 from riskgraph.timeline.loan_status import UNLABELLED
@@ -35,6 +37,7 @@ def screen_columns(sample: Sample, measured: Measured, settings: Settings) -> Ca
         for name, reason in recorded_later(rows, settings).items()
         if name in columns and name not in keep
     }
+    late |= _unproven_series(rows, measured)
     columns = [name for name in columns if name not in late]
     running = (sample.rows["label"] == UNLABELLED) & sample.rows["outcome"].isna()
     reasons = late | screen(
@@ -48,6 +51,8 @@ def screen_columns(sample: Sample, measured: Measured, settings: Settings) -> Ca
         unlabelled=None if defaults_are_dated(settings) else measured.values.loc[running, columns],
         random_state=settings.model.seed,
     )
+    if (term := settings.loans.term) in reasons and MONTHS_LEFT in values and _varies(values[term]):
+        reasons[MONTHS_LEFT] = f"it is made from {term}"
     left_out = {
         measured.source[name] if name in measured.undated else name: reason
         for name, reason in reasons.items()
@@ -55,6 +60,23 @@ def screen_columns(sample: Sample, measured: Measured, settings: Settings) -> Ca
     return Candidates(
         [name for name in columns if name not in reasons], measured.left_out | left_out
     )
+
+
+def _unproven_series(rows: pd.DataFrame, measured: Measured) -> dict[str, str]:
+    """The levels of series whose effect the training quarters do not show, with the reason."""
+    sources = {name: measured.source[name] for name in measured.values}
+    names = [name for name, source in sources.items() if name == LEVEL.format(source)]
+    quarter, weight = rows["moment"].dt.to_period("Q"), rows["weight"]
+    loans, bad = (
+        each.groupby(quarter).sum().to_numpy() for each in (weight, weight * rows["label"])
+    )
+    reasons = {}
+    for name in names:
+        level = measured.values.loc[rows.index, [name]].groupby(quarter).mean()
+        effect = learn_effects(bad, loans * bad.sum() / loans.sum(), level)[name]
+        if not effect.shown:
+            reasons[name] = f"it {effect.describe()}; scenarios can still use it"
+    return reasons
 
 
 def _varies(column: pd.Series) -> bool:
