@@ -66,7 +66,7 @@ def listed(value: Any) -> list[Any]:
 def _in_full(tables: dict[str, Any]) -> dict[str, Any]:
     """Expand the short forms: `[links]` for `[[links]]`, a value for a list, an omitted name."""
     full = dict(tables)
-    for table in ("loans", "parties", "payments", "transactions", "series", "regions"):
+    for table in ("loans", "parties", "payments", "transactions", "series", "regions", "overrides"):
         if table in full:
             full[table] = _with_lists(full[table])
     for table in REPEATED:
@@ -160,6 +160,8 @@ def _conflicts(settings: Settings) -> Iterator[str]:
             yield f"[[history]] {history.name!r} needs exactly one of `party` and `loan`"
         if history.known and history.lag_days:
             yield f"[[history]] {history.name!r} takes `known` or `lag_days`, not both"
+    if (overrides := settings.overrides) and (overrides.party is None) == (overrides.loan is None):
+        yield "[overrides] needs exactly one of `party` and `loan`"
     ledger = settings.transactions
     if ledger and bool(ledger.direction) != bool(ledger.outflow):
         yield "[transactions] needs `direction` (a column) and `outflow` (its values) together"

@@ -118,6 +118,16 @@ class History(Repeated):
     currency: str | None = None
 
 
+class Overrides(Source):
+    date: str
+    grade: str
+    reason: str
+    party: Id | None = None
+    loan: Id | None = None
+    until: str | None = None
+    by: str | None = None
+
+
 class Default(Section):
     days_past_due: str | None = None
     months_past_due: str | None = None
@@ -185,6 +195,7 @@ class ModelSettings(Section):
     special_codes: list[float] | dict[str, list[float]] = []
     snapshots: int | None = Field(default=None, ge=2)
     seed: int = Field(default=0, ge=0)
+    protected: list[str] = []
     approval: bool = False
 
 
@@ -207,6 +218,7 @@ class Settings(Section):
     events: list[Events] = []
     history: list[History] = []
     default: Default | None = None
+    overrides: Overrides | None = None
     series: Series | None = None
     regions: Regions | None = None
     thin_file: ThinFile | None = None
