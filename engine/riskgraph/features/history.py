@@ -105,7 +105,7 @@ def delinquency(
         rows = loans if table.loan else pd.DataFrame({"borrower": parties})
         history = _history_records(book, rows.assign(moment=moment), table)[0]
         days, flag = arrears(history.records, settings.default)
-        latest = pd.Series(history.latest(days if settings.default.days_past_due else flag))
+        latest = pd.Series(history.latest(days if settings.default.past_due else flag))
         by_party = latest.groupby(rows["borrower"].array).max()
         worst[:] = np.fmax(worst.to_numpy(), by_party.reindex(parties).to_numpy())
     return worst

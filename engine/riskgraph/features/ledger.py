@@ -60,7 +60,7 @@ def ledger_features(
 ) -> Iterator[FeatureColumn]:
     """Flows and balances of the borrower's account over the months before the moment."""
     accounts = _accounts(ledger, rows)
-    parts = [(table.amount, _flows(accounts))]
+    parts = [(table.amount or str(table.credit), _flows(accounts))]
     if table.balance:
         parts.append((table.balance, _balances(accounts)))
     for source, part in parts:

@@ -17,12 +17,12 @@ from riskgraph.intake.parsing.labels import (
     read_flags,
     values_of,
 )
-from riskgraph.intake.parsing.numbers import read_numbers
+from riskgraph.intake.parsing.numbers import in_months, read_numbers
 from riskgraph.intake.settings import Loans, Value
 from riskgraph.moments import known_at
 
 UNITS = {
-    "months": {r"m|mos?|mths?|months?": 1, r"y|yrs?|years?": 12},
+    "months": {r"m|mos?|mons?|mths?|months?": 1, r"y|yrs?|years?": 12},
     "days": {r"d|days?": 1, r"w|wks?|weeks?": 7},
 }
 
@@ -66,7 +66,7 @@ def _holds(column: Column, value: Value) -> bool:
 
 def read_terms(sheet: Sheet, name: str, unit: str) -> np.ndarray:
     """Terms in `unit`, from numbers or from text such as "36 months"."""
-    column = sheet[name]
+    column = in_months(sheet[name]) if unit == "months" else sheet[name]
     scale = np.ones(len(column.texts))
     texts = column.texts
     for spelling_unit, spellings in UNITS.items():

@@ -1,5 +1,8 @@
 """From a table's sheets to its typed, checked frames."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
@@ -10,11 +13,12 @@ import pandas as pd
 
 from riskgraph.errors import InputError, nearest
 from riskgraph.intake import loans, rules
-from riskgraph.intake.parsing.cells import NO_VALUE, Sheet, folded
+from riskgraph.intake.parsing.cells import NO_VALUE, CellError, Column, Sheet, folded
 from riskgraph.intake.parsing.dates import read_times
 from riskgraph.intake.parsing.kinds import infer_kind
 from riskgraph.intake.parsing.labels import joined, read_categories, read_flags, read_ids
 from riskgraph.intake.parsing.numbers import read_numbers
+from riskgraph.intake.parsing.periods import in_its_century
 from riskgraph.intake.project import listed
 from riskgraph.intake.settings import History, Links, Loans, Payments, Source, Transactions
 from riskgraph.intake.tables import ATTRIBUTE, DTYPES, ROLES, Kind
@@ -45,6 +49,7 @@ class ReadingPlan:
         by_file: Whether row numbers that serve as ids take their file's name in front.
         other_evidence: Whether anything but `outcome` can show a loan to be good.
         applications: Whether the rows are new applications, which may lack an opening date.
+        days_past_due: The column that `[default]` takes to count days.
     """
 
     table: str
@@ -58,6 +63,7 @@ class ReadingPlan:
     by_file: bool = False
     other_evidence: bool = False
     applications: bool = False
+    days_past_due: str | None = None
 
     @cached_property
     def named(self) -> list[str]:
@@ -120,14 +126,7 @@ class ReadingPlan:
         return stored.get(name) or infer_kind([(s, s[name]) for s in sheets if name in s])
 
     def _frame(self, sheet: Sheet, attributes: dict[str, Kind]) -> pd.DataFrame:
-        columns = {role: self._role(sheet, role, kind) for role, kind in ROLES[self.table].items()}
-        twins = {folded(self.roles[role][0]): role for role in TWINS if role in self.roles}
-        for name, kind in attributes.items():
-            if folded(name) in twins and kind == "number":
-                columns[ATTRIBUTE + name] = columns[twins[folded(name)]].copy()
-            elif name in sheet:
-                columns[ATTRIBUTE + name] = self._attribute(sheet, name, kind)
-        frame = pd.DataFrame(columns, copy=False)
+        frame = pd.DataFrame(self._columns(sheet, attributes), copy=False)
         left_out = self._settle(sheet, frame)
         frame.index = pd.Index(sheet.rows, name="row")
         if left_out is not None and left_out.any():
@@ -139,8 +138,31 @@ class ReadingPlan:
         frame.attrs = {"file": sheet.label, "notes": sheet.notes}
         return frame
 
+    def _columns(self, sheet: Sheet, attributes: dict[str, Kind]) -> dict[str, Any]:
+        """Every column's values, or one refusal with a line for each column that has a fault."""
+        columns: dict[str, Any] = {}
+        twins = {folded(self.roles[role][0]): role for role in TWINS if role in self.roles}
+        faults: list[str] = []
+        for role, kind in ROLES[self.table].items():
+            with _noting(faults):
+                columns[role] = self._role(sheet, role, kind)
+        for name, kind in attributes.items():
+            if folded(name) in twins and kind == "number":
+                columns[ATTRIBUTE + name] = copy(columns.get(twins[folded(name)]))
+            elif name in sheet:
+                with _noting(faults):
+                    columns[ATTRIBUTE + name] = self._attribute(sheet, name, kind)
+                    if kind == "time":
+                        found, opened = columns[ATTRIBUTE + name], columns.get("opened")
+                        columns[ATTRIBUTE + name] = in_its_century(sheet[name], found, opened)
+        if faults:
+            raise InputError("\n".join(dict.fromkeys(faults)))
+        return columns
+
     def _role(self, sheet: Sheet, role: str, kind: Kind) -> pd.Series:
         names = self.roles.get(role)
+        if role == "amount" and "credit" in self.roles:
+            return rules.net_amounts(sheet, self.roles["credit"][0], self.roles["debit"][0])
         if not names:
             return pd.Series(index=pd.RangeIndex(len(sheet.rows)), dtype=DTYPES[kind])
         optional = (self.table == "links" and role in OPTIONAL_IN_LINKS) or (
@@ -176,7 +198,24 @@ class ReadingPlan:
         return texts.str.upper() if role == "currency" else texts
 
     def _attribute(self, sheet: Sheet, name: str, kind: Kind) -> pd.Series | np.ndarray:
-        column = sheet[name]
+        """An attribute's values. In one that nothing uses, what cannot be read is missing."""
+        column, settings = sheet[name], self.settings
+        unused = name in settings.ignore or name not in (settings.features or [name])
+        # The series' columns may be exchange rates, and [default] reads its own whatever the lists.
+        needed = self.table == "series" or _has([*self.numbers, *self.flags], name)
+        while True:
+            try:
+                return self._parsed(sheet, column, name, kind)
+            except CellError as error:
+                if needed or not unused:
+                    raise
+                what = f"what cannot be read in {column.name}, which is no feature, is missing"
+                sheet.note_rows(sheet.rows[error.rows], what)
+                column = column.emptied(error.rows)
+
+    def _parsed(
+        self, sheet: Sheet, column: Column, name: str, kind: Kind
+    ) -> pd.Series | np.ndarray:
         advice = f"; if the column holds categories, list {name!r} in `categorical`"
         if _has(self.flags, name):
             return read_flags(sheet, column, "")
@@ -199,6 +238,8 @@ class ReadingPlan:
             case Links():
                 return rules.settle_links(sheet, frame, settings)
             case History():
+                if self.days_past_due and ATTRIBUTE + self.days_past_due in frame:
+                    rules.refuse_months_as_days(sheet, frame, self.days_past_due)
                 return rules.settle_history(sheet, frame, settings)
         return None
 
@@ -208,6 +249,14 @@ class ReadingPlan:
             frame["id"] = loans.row_ids(len(frame), prefix)
         if "borrower" not in self.roles:
             frame["borrower"] = frame["id"]
+
+
+@contextmanager
+def _noting(faults: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        faults.append(str(error))
 
 
 def _has(names: list[str] | tuple[str, ...], name: str) -> bool:
@@ -220,6 +269,6 @@ def roles_of(table: str, settings: Source) -> dict[str, list[str]]:
     keys["subject"] = keys.get("loan") or keys.get("party")
     return {
         role: listed(keys[role])
-        for role in [*ROLES[table], "direction"]
+        for role in [*ROLES[table], "direction", "credit", "debit"]
         if isinstance(keys.get(role), str | list)
     }

@@ -9,6 +9,7 @@ import pandas as pd
 from riskgraph.errors import InputError
 from riskgraph.intake.parsing.cells import NO_VALUE, Sheet, quoted
 from riskgraph.intake.parsing.labels import is_listed, joined, read_ids, surely_distinct, values_of
+from riskgraph.intake.parsing.numbers import read_numbers
 from riskgraph.intake.project import listed
 from riskgraph.intake.settings import History, Links, Payments, Transactions
 from riskgraph.intake.tables import ATTRIBUTE
@@ -37,12 +38,22 @@ def settle_payments(sheet: Sheet, frame: pd.DataFrame, payments: Payments) -> pd
 def settle_transactions(sheet: Sheet, frame: pd.DataFrame, ledger: Transactions) -> None:
     if ledger.direction:
         frame["amount"] = _signed(sheet, frame["amount"], ledger.direction, ledger)
-    else:
+    elif ledger.amount:
         unsigned = np.full(len(frame), (frame["amount"] >= 0).all())
         sheet.note(unsigned, "no amount is negative and `direction` is not set, so all are inflows")
     own = frame["counterparty"] == frame["party"]
     sheet.note(own, "a transfer to oneself has no counterparty")
     frame["counterparty"] = frame["counterparty"].mask(own)
+
+
+def net_amounts(sheet: Sheet, credit: str, debit: str) -> pd.Series:
+    """A ledger's credits less its debits. Where no debit is positive, they carry their sign."""
+    paid_in, paid_out = (pd.Series(read_numbers(sheet, sheet[name])) for name in (credit, debit))
+    sheet.refuse(credit, paid_in.isna() & paid_out.isna(), f"every row needs it or its {debit}")
+    if not (paid_out > 0).any():
+        return paid_in.add(paid_out, fill_value=0)
+    sheet.note(paid_out < 0, f"a negative {debit} is money coming back in")
+    return paid_in.sub(paid_out, fill_value=0)
 
 
 def _signed(sheet: Sheet, amount: pd.Series, direction: str, ledger: Transactions) -> pd.Series:
@@ -103,6 +114,21 @@ def settle_history(sheet: Sheet, frame: pd.DataFrame, history: History) -> pd.Se
     return unknown
 
 
+def refuse_months_as_days(sheet: Sheet, frame: pd.DataFrame, name: str) -> None:
+    """Refuse arrears that grow by one a month. Read as days, they would hide every default."""
+    tape = frame[["subject", "date"]].assign(late=frame[ATTRIBUTE + name])
+    late = tape[tape["late"] > 0]
+    if not late["late"].median() < 30:
+        return
+    steps = late.sort_values("date").groupby("subject")[["date", "late"]].diff()
+    growth = steps["late"][steps["date"].between(28 * DAY, 31 * DAY) & (steps["late"] > 0)]
+    if (growth == 1).sum() >= max(5, 0.8 * len(growth)):
+        raise InputError(
+            f"{sheet.label}: {name} grows by 1 from one month to the next, so it counts months; "
+            "name it as `months_past_due` under [default], in place of `days_past_due`."
+        )
+
+
 def without_repeats(
     sheet: Sheet, frame: pd.DataFrame, key: list[str], names: list[str]
 ) -> pd.DataFrame:
@@ -112,7 +138,10 @@ def without_repeats(
     again = frame.duplicated(key)
     if not again.any():
         return frame
-    rivals = frame[frame.duplicated(key, keep=False)].drop_duplicates()
+    compared = frame.drop(
+        columns=[ATTRIBUTE + name for name in sheet.settings.ignore], errors="ignore"
+    )
+    rivals = compared[frame.duplicated(key, keep=False)].drop_duplicates()
     if (clashing := rivals.duplicated(key)).any():
         second = clashing.idxmax()
         first = (rivals[key] == rivals.loc[second, key]).all(axis=1).idxmax()

@@ -26,6 +26,7 @@ from riskgraph.progress import log
 # Besides the roles, the settings that bear on what is read from a file.
 READING_KEYS = {
     *("missing", "decimal", "date_order", "date_format", "time_zone", "encoding", "sheet"),
+    *("columns", "period_unit", "period_start"),
     *("bad", "good", "term_unit", "outflow", "refunds", "lag_days", "loan"),
 }
 # The settings that an error asks the user to add when a new file is ambiguous.
@@ -61,7 +62,9 @@ class TableSource:
         reading = self.settings.model_dump(include=READING_KEYS, exclude_defaults=True)
         fixed = [sorted(set(names)) for names in (plan.text, plan.times, plan.numbers, plan.flags)]
         facts = [self.table, self.name, plan.roles, reading, fixed, plan.by_file, self.base]
-        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()[
+            :16
+        ]
 
     def clarifies(self, fingerprint: str) -> bool:
         """Whether the settings are those of `fingerprint`, with only conventions newly stated."""
@@ -178,8 +181,10 @@ def _plan(table: str, section: Source, settings: Settings) -> ReadingPlan:
         # A region's code is matched with ids, which are text.
         plan = replace(plan, text=(*plan.text, settings.regions.column or settings.regions.id))
     if settings.default and table == "history":
-        days, flag = settings.default.days_past_due, settings.default.flag
-        plan = replace(plan, numbers=tuple(listed(days)), flags=tuple(listed(flag)))
+        rule = settings.default
+        plan = replace(plan, numbers=tuple(listed(rule.past_due)), flags=tuple(listed(rule.flag)))
+        # A threshold of a few "days" shows that the user knows the column to count months.
+        plan = replace(plan, days_past_due=rule.days_past_due if rule.threshold >= 30 else None)
     if table == "loans":
         loans, split = settings.loans, settings.model.split
         several = isinstance(loans.file, list) or glob.has_magic(loans.file)

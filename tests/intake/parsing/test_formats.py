@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from riskgraph.errors import InputError
-from riskgraph.intake.parsing import headers
+from riskgraph.intake.parsing import limits
 from riskgraph.intake.sources import read_applications
 
 CSV = (
@@ -138,7 +138,7 @@ def test_parquet_decimals_zones_and_empty_columns(read):
     assert found.iloc[0].dropna().tolist() == [
         "12",
         1.234,
-        pd.Timestamp("2024-02-29 23:30"),
+        pd.Timestamp("2024-03-01 00:30"),
         pd.Timestamp("2024-03-01"),
     ]
     assert found.iloc[1].dropna().tolist() == ["0"]
@@ -191,7 +191,7 @@ def test_a_file_that_cannot_be_trusted_is_refused(read, content, ending, message
 
 
 def test_too_many_rows_are_refused(read, monkeypatch):
-    monkeypatch.setattr(headers, "MAX_ROWS", 2)
+    monkeypatch.setattr(limits, "MAX_ROWS", 2)
     assert len(read("parties", "id\na\nb\n")) == 2
     with pytest.raises(InputError, match="split it"):
         read("parties", "id\na\nb\nc\n")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -18,6 +18,8 @@ from riskgraph.intake.settings import Source
 
 TEXT = pa.large_string()
 PADDING = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
+# The most values that a refusal lists.
+LISTED = 20
 # Marks of a missing value that no one means as a category, and those that may be one.
 NO_VALUE = ["NULL", "null", "\\N", "#N/A", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>"]
 NO_QUANTITY = [
@@ -25,6 +27,16 @@ NO_QUANTITY = [
     *["NA", "na", "n.a.", "None", "none", "Null", "?", ".", "-", "--", "\u2013", "\u2014"],
     *["#DIV/0!", "inf", "-inf", "Inf", "-Inf", "Infinity", "-Infinity"],
 ]
+# The codes by which European regulators' loan templates say why there is no data.
+NO_DATA = r"ND,?[1-5]([-,]\d{4}-\d\d(-\d\d)?)?"
+
+
+class CellError(InputError):
+    """Cells that cannot be read. `rows` are their positions in the sheet."""
+
+    def __init__(self, message: str, rows: np.ndarray) -> None:
+        super().__init__(message)
+        self.rows = rows
 
 
 def matches(texts: pa.Array, pattern: str) -> np.ndarray:
@@ -106,12 +118,25 @@ class Column:
     def empty(self) -> np.ndarray:
         return np.asarray(pc.binary_length(self.texts)) == 0
 
+    @cached_property
+    def no_data(self) -> np.ndarray:
+        """Which texts are regulators' codes. Beside ND6 or ND17, they are a lender's own."""
+        found = np.asarray(pc.starts_with(self.texts, "ND")).copy()
+        texts = self.texts.filter(found)
+        found[found] = matches(texts, NO_DATA) & ~matches(texts, r"ND([06-9]|\d\d+)").any()
+        return found
+
     def taken(self, keep: np.ndarray) -> "Column":
         """Only the rows marked `keep`, and only the texts that they hold."""
         codes = self.codes[keep]
         used = np.bincount(codes, minlength=len(self.texts)) > 0
         positions = np.cumsum(used, dtype=np.int32) - 1
         return Column(self.name, self.texts.filter(used), positions[codes], self.native[used])
+
+    def emptied(self, rows: np.ndarray) -> "Column":
+        """With the texts that `rows` hold made empty."""
+        held = np.bincount(self.codes[rows], minlength=len(self.texts)) > 0
+        return Column(self.name, pc.if_else(held, "", self.texts), self.codes, self.native)
 
     def cell(self, position: int) -> str:
         return self.texts[self.codes[position]].as_py()
@@ -164,21 +189,26 @@ class Sheet:
             own = [v for name in own if folded(name) == folded(column.name) for v in own[name]]
         whole = [f"{value}.0" for value in own if re.fullmatch(r"-?\d+", str(value))]
         others = [mark for mark in [*marks, *map(str, own), *whole] if mark]
-        if may_hold(column.texts, bytes({mark.encode()[0] for mark in others})):
-            return column.empty | among(column.texts, others)
-        return column.empty
+        if not may_hold(column.texts, bytes({mark.encode()[0] for mark in others})):
+            return column.empty
+        blank = column.empty | among(column.texts, others)
+        return blank | column.no_data if marks else blank
 
     def refuse(self, name: str, wrong: np.ndarray | pd.Series, advice: str) -> None:
-        """Stop at the first row marked `wrong`, if any, and show its cell in column `name`."""
+        """Stop if any row is marked `wrong`, and show the values of such rows in column `name`."""
         positions = np.flatnonzero(wrong)
         if not len(positions):
             return
         column = self[name]
         cell = column.cell(positions[0])
         value = cell if re.fullmatch(r"-?[\d.]+", cell) else quoted([cell]) if cell else "empty"
-        others = f" (the first of {len(positions):,} such rows)" if len(positions) > 1 else ""
-        row = self.rows[positions[0]]
-        raise InputError(f"{self.label}, row {row}: {column.name} is {value}{others}; {advice}.")
+        held = column.texts.take(column.codes[positions]).unique()[1:]
+        listing = quoted(held[:LISTED].to_pylist(), LISTED)
+        more = f" and {len(held) - LISTED:,} more" if len(held) > LISTED else ""
+        also = f", which also hold {listing}{more}" if len(held) else ""
+        others = f" (the first of {len(positions):,} such rows{also})" if len(positions) > 1 else ""
+        where = f"{self.label}, row {self.rows[positions[0]]}"
+        raise CellError(f"{where}: {column.name} is {value}{others}; {advice}.", positions)
 
     def refuse_texts(self, column: Column, wrong: np.ndarray, advice: str) -> None:
         """As `refuse`, with a mark for each of the column's texts."""
@@ -187,7 +217,10 @@ class Sheet:
 
     def note(self, concerned: np.ndarray | pd.Series, what: str) -> None:
         """Record what was decided for the rows marked `concerned`, if any."""
-        rows = self.rows[np.asarray(concerned)]
+        self.note_rows(self.rows[np.asarray(concerned)], what)
+
+    def note_rows(self, rows: Sequence[int] | np.ndarray, what: str) -> None:
+        """As `note`, for rows given by their numbers."""
         if len(rows):
             where = f"{len(rows):,} rows, from row {rows[0]}" if len(rows) > 1 else f"row {rows[0]}"
             if (note := f"{self.label}, {where}: {what}.") not in self.notes:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskgraph.intake.parsing.cells import NO_QUANTITY, Column, Sheet, matches, replaced
+from riskgraph.intake.parsing.periods import numbered_periods
 from riskgraph.moments import DAY, TIME
 
 # A date outside this span may be a placeholder; one before OLDEST is a placeholder or an error.
@@ -45,6 +46,8 @@ class Layout:
 
 _N, _S, _MONTH = r"\d\d?", "[-/. ]", "[A-Za-z]{3,9}"
 _YEAR, _GAP = r"(19\d\d|20\d\d|9999)", "[-/., ]*"
+# A spreadsheet takes Apr-11 for the 11th of April and saves it as 11-Apr, but leaves Apr-93 alone.
+YEAR_FIRST = Layout(rf"{_N}-[A-Za-z]{{3}}", "%y %b")
 # Layouts in one family compete for the same texts.
 SEPARATED = [
     [Layout(rf"\d{{4}}{_S}{_N}{_S}{_N}", "%Y %m %d")],
@@ -64,6 +67,7 @@ SEPARATED = [
     [Layout(rf"\d{{4}}{_S}{_MONTH}{_S}{_N}", "%Y %b %d")],
     [Layout(rf"{_MONTH}{_GAP}\d{{4}}", "%b %Y")],
     [Layout(rf"{_MONTH}-\d\d", "%b %y")],
+    [YEAR_FIRST],
     [Layout(rf"{_YEAR}[-/M]{_N}", "%Y %m")],
     [Layout(rf"{_N}[-/.]{_YEAR}", "%m %Y")],
 ]
@@ -79,6 +83,7 @@ COMPACT = [
         Layout(r"\d{5,6}", "%d%m%y", "dmy", on_request=True),
         Layout(r"\d{5,6}", "%m%d%y", "mdy", on_request=True),
         Layout(rf"{_YEAR}\d\d", "%Y%m"),
+        Layout(rf"{_N}{_YEAR}", "%m%Y"),
         Layout(_YEAR, "%Y"),
         SERIAL,
     ],
@@ -97,8 +102,11 @@ def read_times(sheet: Sheet, column: Column, period_end: bool, advice: str = "")
     """Each row's time, or NaT. A bare month or year is its first day, or its `period_end`."""
     absent = sheet.blank(column, NO_QUANTITY)
     texts = pc.if_else(absent, "", column.texts) if absent.any() else column.texts
-    times = None if sheet.settings.date_format else _iso(texts, absent, sheet.settings.time_zone)
+    times = numbered_periods(texts, sheet.settings, period_end)
+    if times is None and not sheet.settings.date_format:
+        times = _iso(texts, absent, sheet.settings.time_zone)
     if times is None:
+        _refuse_counts(sheet, column, texts)
         absent = absent | matches(texts, ZEROS)
         times = _Parser(sheet, column, period_end).times(pc.if_else(absent, "", texts))
     sheet.refuse_texts(
@@ -112,6 +120,15 @@ def read_times(sheet: Sheet, column: Column, period_end: bool, advice: str = "")
     sheet.refuse_texts(column, absurd, "that year is implausible, so correct it or leave it empty")
     sheet.note_missing(column, absent)
     return np.where(absent, NOT_A_TIME, times)[column.codes]
+
+
+def _refuse_counts(sheet: Sheet, column: Column, texts: pa.Array) -> None:
+    """Refuse a column of small numbers, as period 105 must not pass for 000105, a day of 2000."""
+    stated = sheet.settings.date_format or sheet.settings.date_order == "ymd"
+    if not stated and matches(texts, r"(-?\d{1,4})?").all():
+        counts = ~matches(texts, f"0*|{_YEAR}")
+        advice = "that is not a date; if it numbers a period, set `period_unit` and `period_start`"
+        sheet.refuse_texts(column, counts, f"{advice} under [{sheet.table}]")
 
 
 def _is_placeholder(times: np.ndarray) -> np.ndarray:
@@ -184,6 +201,14 @@ class _Parser:
             if family is COMPACT[-1] and not np.isnat(result).all():
                 family = [SERIAL]  # among fuller dates, a few digits are a slip, not a date
             readings = _readings(days, family, order, self.period_end)
+            if YEAR_FIRST in readings and not _is_year_first(self.sheet):
+                advice = (
+                    'that date is ambiguous; if the number is its year, set date_format = "%y-%b"'
+                )
+                doubtful = np.isfinite(readings[YEAR_FIRST])[codes]
+                self.sheet.refuse_texts(
+                    self.column, doubtful, f"{advice} under [{self.sheet.table}]"
+                )
             if len(readings) == 1 and (plain := next(iter(readings)).order):
                 self.sheet.conventions.record("order", plain)
             if _disputed(readings).any():
@@ -204,6 +229,15 @@ class _Parser:
             choices = " or ".join(f'"{layout.format}"' for layout in readings)
             advice = f"that date is ambiguous, so set date_format = {choices}"
         self.sheet.refuse_texts(self.column, disputed, f"{advice} under [{self.sheet.table}]")
+
+
+def _is_year_first(sheet: Sheet) -> bool:
+    """Whether 11-Apr is in 2011: the settings say so, or it stands beside the like of May-93."""
+    return sheet.settings.date_format in ("%y-%b", "%b-%y") or any(
+        matches(column.texts, YEAR_FIRST.pattern).any()
+        and matches(column.texts, rf"(?i:{MONTHS})-(00|[3-9]\d)").any()
+        for column in sheet.columns.values()
+    )
 
 
 def _orders_in_file(sheet: Sheet) -> set[str]:
@@ -278,6 +312,8 @@ def _parsed(texts: pa.Array, date_format: str, period_end: bool) -> np.ndarray:
         return SPREADSHEET_EPOCH + seconds.astype("timedelta64[s]")
     if re.fullmatch("(%[dmyY]){3}", date_format):  # spreadsheets drop the zeros in front
         texts = pc.utf8_lpad(texts, 8 if "%Y" in date_format else 6, "0")
+    if date_format in ("%m%Y", "%y %b"):
+        texts = pc.utf8_lpad(texts, 6, "0")
     stamps = pd.to_datetime(texts.to_pylist(), format=date_format, errors="coerce", utc=True)
     stamps = stamps.tz_localize(None)
     if "%y" in date_format:

@@ -4,9 +4,9 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice, repeat
 from pathlib import Path
 from statistics import median
 
@@ -16,7 +16,10 @@ from pyarrow import csv as arrow_csv
 
 from riskgraph.errors import InputError
 from riskgraph.intake.parsing.cells import PADDING, TEXT, Column, Sheet, matches, may_hold, quoted
-from riskgraph.intake.parsing.headers import HEADER_WITHIN, check_size, find_header
+from riskgraph.intake.parsing.headers import FIGURE, HEADER_WITHIN, Header, find_header, names_found
+from riskgraph.intake.parsing.limits import check_size
+from riskgraph.intake.parsing.totals import short_line_is
+from riskgraph.intake.settings import Source
 
 SEPARATORS = ",;\t|"
 
@@ -26,72 +29,70 @@ class Delimited:
     """A text file's layout.
 
     Attributes:
-        above: The number of rows down to and including the header.
-        spaced: Whether quotes follow a separator and a space, where Arrow does not see them.
+        width: The number of cells in a row.
+        spaced: Whether spaces pad the cells in a way that Arrow does not see through.
+        short: The numbers of the lines that `read` left out as totals or headings, by their note.
     """
 
     path: Path
     label: str
     encoding: str
     separator: str
-    names: list[str]
-    above: int
+    header: Header
+    width: int
     spaced: bool
+    short: dict[str, list[int]] = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, path: Path, label: str, encoding: str | None, expected: Sequence[str]
+        cls, path: Path, label: str, table: str, settings: Source, expected: Sequence[str]
     ) -> "Delimited":
-        with _stream(path) as stream:
+        with path.open("rb") as stream:
             start = stream.read(2**20)
-        encoding = encoding or json.detect_encoding(start)
+        encoding = settings.encoding or json.detect_encoding(start)
         head = start.decode(encoding, errors="replace").removeprefix("\ufeff")
-        stated = re.match(r'"?sep=(.)', head, re.IGNORECASE)
-        tops = {mark: _top(head, mark) for mark in (stated[1] if stated else SEPARATORS)}
-        headers = {mark: find_header(label, top, expected) for mark, top in tops.items()}
-        separator = max(tops, key=lambda mark: (headers[mark][0], _width(tops[mark])))
-        top, header = tops[separator], headers[separator][1]
-        check_size(label, columns=len(top[header]))
-        if "\ufffd" in "".join(top[header]):
+        if re.search("[\0-\x08]", head[:200].rstrip("\0")):
+            raise InputError(f"{label} is not text, and its ending names no other known format.")
+        separator, top = _separator(head, () if settings.columns else expected)
+        header = find_header(label, table, top, expected, settings.columns)
+        if "\ufffd" in "".join(header.names):
             raise UnicodeError
-        spaced = f'{separator} "' in head and f"{separator} " in head.splitlines()[header]
-        names = _padded(top[header], top[header + 1 :])
-        return cls(path, label, encoding, separator, names, header + 1, spaced)
+        above = head.splitlines()[: header.first + 1]
+        spaced = f'{separator} "' in head and any(f"{separator} " in line for line in above)
+        width = _row_width(header.names, top[header.first :])
+        return cls(path, label, encoding, separator, header, width, spaced or separator == " ")
 
     def read(self) -> tuple[list[Column], np.ndarray]:
         """The columns below the header, and their row numbers."""
-        schema = pa.schema([(str(position), TEXT) for position in range(len(self.names))])
+        schema = pa.schema([(str(position), TEXT) for position in range(self.width)])
         uneven: list[arrow_csv.InvalidRow] = []
         batches, count, size = [], 0, 0
         for batch in self._batches(schema, uneven):
             batches.append(batch)
             count, size = count + len(batch), size + batch.nbytes
             # Arrow spends eight bytes on each cell besides its text.
-            check_size(self.label, rows=count - self.above, size=size - 8 * count * len(schema))
+            text = size - 8 * count * self.width
+            check_size(self.label, self.width, count - self.header.first, text)
         skipped = np.array([row.number - 1 for row in uneven], dtype=int)
         rows = np.delete(np.arange(count + len(uneven)) + 1, skipped)
-        first = np.searchsorted(rows, self.above, side="right")
+        first = np.searchsorted(rows, self.header.first, side="right")
         table = pa.Table.from_batches(batches, schema).slice(first)
-        return list(map(Column.of, self.names, table.columns)), rows[first:]
+        names = chain(self.header.names, repeat(""))
+        return list(map(Column.of, names, table.columns)), rows[first:]
 
     def ends_its_line(self) -> bool:
-        """False if the last cell may have been cut. A cut gzip file cannot be read at all."""
-        with _stream(self.path) as stream:
-            return not stream.seekable() or bool(
-                set(stream.read_at(2, max(stream.size() - 2, 0))) & set(b"\r\n")
-            )
+        """False if the last cell may have been cut."""
+        with pa.input_stream(self.path, compression=None) as stream:
+            return bool(set(stream.read_at(2, max(stream.size() - 2, 0))) & set(b"\r\n"))
 
     def _batches(
         self, schema: pa.Schema, uneven: list[arrow_csv.InvalidRow]
     ) -> Iterator[pa.RecordBatch]:
-        """The file's rows. Titles and blank rows of another width go to `uneven` instead."""
-
-        def is_data(row: arrow_csv.InvalidRow) -> bool:
-            return row.number > self.above and bool(row.text.strip(PADDING + self.separator))
+        """The file's rows. Titles, totals and blank rows of another width go to `uneven`."""
 
         def handle(row: arrow_csv.InvalidRow) -> str:
             uneven.append(row)
-            return "error" if is_data(row) else "skip"
+            return "error" if self._is_damaged(row) else "skip"
 
         encoding = self.encoding.removesuffix("-sig")
         reading = arrow_csv.ReadOptions(
@@ -104,11 +105,11 @@ class Delimited:
             invalid_row_handler=handle,
         )
         try:
-            with self._unspaced() if self.spaced else _stream(self.path) as stream:
+            with self._unspaced() if self.spaced else pa.OSFile(str(self.path)) as stream:
                 typing = arrow_csv.ConvertOptions(column_types=schema)
                 yield from arrow_csv.open_csv(stream, reading, parsing, typing)
         except pa.ArrowInvalid:
-            if not (uneven and is_data(row := uneven[-1])):
+            if not (uneven and self._is_damaged(row := uneven[-1])):
                 raise
             raise InputError(
                 f"{self.label}, row {row.number}: {quoted([row.text])} does not have the header's "
@@ -116,11 +117,26 @@ class Delimited:
                 f"value that holds {self.separator!r}."
             ) from None
 
+    def _is_damaged(self, row: arrow_csv.InvalidRow) -> bool:
+        """Whether a row of another width is data. Totals and headings are noted in `short`."""
+        if row.number <= self.header.first or not row.text.strip(
+            PADDING + self.separator + '"\x1a'
+        ):
+            return False
+        cells = _top(row.text, self.separator)[0]
+        if self.separator == " " and not any(map(FIGURE.fullmatch, cells)):
+            cells = [row.text]
+        # A row that was saved with another separator is one cell too.
+        foreign = any(cells[0].count(mark) >= self.width - 1 for mark in SEPARATORS)
+        what = None if foreign or len(cells) > self.width else short_line_is(cells)
+        if what:
+            self.short.setdefault(what, []).append(row.number)
+        return not what
+
     def _unspaced(self) -> pa.NativeFile:
         tidy = io.StringIO()
-        with io.TextIOWrapper(_stream(self.path), self.encoding, newline="") as text:
-            rows = csv.reader(text, delimiter=self.separator, skipinitialspace=True)
-            csv.writer(tidy, delimiter=self.separator).writerows(rows)
+        with self.path.open(encoding=self.encoding, newline="") as text:
+            csv.writer(tidy, delimiter=self.separator).writerows(_rows(text, self.separator))
         return pa.BufferReader(tidy.getvalue().encode(self.encoding))
 
 
@@ -134,17 +150,32 @@ def refuse_open_quote(sheet: Sheet, separator: str) -> None:
             sheet.refuse_texts(last, matches(last.texts, row), advice)
 
 
-def _stream(path: Path) -> pa.NativeFile:
-    return pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None)
+def _separator(head: str, expected: Sequence[str]) -> tuple[str, list[list[str]]]:
+    """The separator that shows the `expected` names or else fits best, and the rows under it."""
+    stated = re.match(r'"?sep=(.)', head, re.IGNORECASE)
+    tops = {mark: _top(head, mark) for mark in (stated[1] if stated else SEPARATORS)}
+    # Spaces also part words, so they separate only even rows, with figures, that nothing else does.
+    if not stated and all(_width(top)[0] < 0.5 for top in tops.values()):
+        top = _top(head, " ")
+        if _width(top)[0] > 0.7 and any(FIGURE.fullmatch(cell) for row in top[1:] for cell in row):
+            tops[" "] = top
+    found = {mark: max(names_found(top, expected), default=0) for mark, top in tops.items()}
+    best = max(tops, key=lambda mark: (found[mark], _width(tops[mark])))
+    return best, tops[best]
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _top(head: str, separator: str) -> list[list[str]]:
     """The first rows, as they would be under `separator`."""
     lines = (line[:130_000] for line in io.StringIO(head, newline=""))
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     top: list[list[str]] = []
     try:
-        top.extend(islice(rows, HEADER_WITHIN))
+        top.extend(islice(_rows(lines, separator), HEADER_WITHIN))
     except csv.Error:  # under the wrong separator, a quote may never close
         return top or [[head[:100]]]
     return top
@@ -153,12 +184,12 @@ def _top(head: str, separator: str) -> list[list[str]]:
 def _width(rows: list[list[str]]) -> tuple[float, float]:
     """How well a separator fits: the share of rows of the usual width, and that width."""
     widths = [len(row) for row in rows if row]
-    usual = median(widths)
+    usual = median(widths or [0])
     return (widths.count(int(usual)) / len(widths) if usual > 1 else 0, usual)
 
 
-def _padded(header: list[str], below: list[list[str]]) -> list[str]:
-    """The header at the width of the rows below, where either ends in a spare separator."""
-    first = next((row for row in below if "".join(row).strip()), header)
-    spare = header[len(first) :] + first[len(header) :]
-    return header if "".join(spare).strip() else (header + [""] * len(spare))[: len(first)]
+def _row_width(names: list[str], below: list[list[str]]) -> int:
+    """The number of cells in a row, where the header or the rows may end in a spare separator."""
+    first = next((row for row in below if "".join(row).strip()), names)
+    spare = names[len(first) :] + first[len(names) :]
+    return len(names if "".join(spare).strip() else first)

@@ -19,6 +19,7 @@ from riskgraph.intake.parsing.cells import (
     quoted,
     replaced,
 )
+from riskgraph.intake.parsing.limits import MAX_NAME
 from riskgraph.intake.parsing.numbers import FALSE, TRUE
 from riskgraph.intake.settings import Value
 
@@ -32,6 +33,8 @@ def read_ids(sheet: Sheet, name: str, marks: Iterable[str] = ()) -> pd.Series:
     """Each row's id in one column; missing where the cell is one of `marks`."""
     column = sheet[name]
     texts = column.texts
+    too_long = np.asarray(pc.binary_length(texts)) > MAX_NAME
+    sheet.refuse_texts(column, too_long, f"an id may have {MAX_NAME:,} bytes at most")
     if may_hold(texts, b".,=+"):
         advice = "a spreadsheet has rounded this id, so export the column as text"
         sheet.refuse_texts(column, matches(texts, ROUNDED), advice)

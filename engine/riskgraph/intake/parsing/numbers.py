@@ -1,6 +1,6 @@
-"""Numbers as people write them: 1,234.5, 1.234,5, 1 234,5, (120), 120-, 7.5% and $90."""
+"""Numbers as people write them: 1,234.5, 1.234,5, 1 234,5, (120), 120-, 7.5%, $90, 5yrs 7mon."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,10 @@ PLAIN = r"-?\d+(\.\d+)?"
 THOUSANDS = r"-?[1-9]\d{0,2}\.\d{3}"
 CODES = "AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HUF|INR|JPY|NGN|NOK|PLN|RUB|SEK|USD|ZAR|Kč|zł|kr"
 MONEY = rf"[A-Z]{{0,2}}\p{{Sc}}|{CODES}"
+YEARS, MONTHS = (
+    r"(?P<years>\d{1,3}) ?(?:y|yrs?|years?)",
+    r"(?P<months>\d{1,4}) ?(?:m|mos?|mons?|mths?|months?)",
+)
 TRUE, FALSE = ["true", "True", "TRUE"], ["false", "False", "FALSE"]
 
 
@@ -76,12 +80,25 @@ def look_like_numbers(texts: pa.Array) -> np.ndarray:
     return found
 
 
+def in_months(column: Column) -> Column:
+    """A column of lengths of time such as "5yrs 7mon", as months. Any other stays as it is."""
+    texts = column.texts
+    if not (may_hold(texts, b"yY") and matches(texts, f"(?i){YEARS},? ?{MONTHS}").any()):
+        return column
+    parts = pc.extract_regex(texts, f"(?i)^(?:{YEARS})?,? ?(?:{MONTHS})?$")
+    years, months = (pc.utf8_lpad(parts.field(n), 1, "0").cast(pa.int64()) for n in (0, 1))
+    counted = pa.array(12 * np.asarray(years) + np.asarray(months)).cast(texts.type)
+    lengths = np.asarray(parts.is_valid()) & matches(texts, r"\d.*")
+    return replace(column, texts=pc.if_else(lengths, counted, texts))
+
+
 def read_numbers(sheet: Sheet, column: Column, advice: str = "") -> np.ndarray:
     """Each row's number, or NaN. `advice` adds to the error for a cell that holds none."""
     absent = sheet.blank(column, NO_QUANTITY)
     sheet.note_missing(column, absent)
     texts = column.texts
     if not _is_plain(sheet, column, absent):
+        column = in_months(column)
         texts = _made_plain(sheet, column, absent, advice)
     numbers = np.asarray(pc.if_else(absent, None, texts).cast(pa.float64()).fill_null(np.nan))
     sheet.refuse_texts(column, np.isinf(numbers), "that is too large to be a number")

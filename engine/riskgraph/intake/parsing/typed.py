@@ -51,7 +51,7 @@ def from_typed(name: str, cells: pa.ChunkedArray) -> Column:
     if unusual or isinstance(kind, pa.BaseExtensionType):
         return from_objects(name, cells.to_pandas().tolist())
     if pa.types.is_timestamp(kind):
-        cells = cells.cast(pa.timestamp("s", kind.tz and "UTC"), safe=False)
+        cells = cells.cast(pa.timestamp("s", kind.tz), safe=False)
     if pa.types.is_floating(kind):
         numbers = cells.to_numpy()
         whole = (np.abs(numbers) < EXACT_BELOW) & (numbers == np.floor(numbers))

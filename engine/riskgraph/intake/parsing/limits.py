@@ -1,0 +1,33 @@
+"""How large a file may be. Each limit is checked before the memory that it guards is spent."""
+
+from riskgraph.errors import InputError
+
+MAX_COLUMNS = 2_000
+MAX_ROWS = 50_000_000
+MAX_BYTES = 4 * 2**30
+MAX_WORKBOOK_BYTES = 200 * 2**20
+# Of an id or a column's name, in bytes. Neo4j indexes no key over about 8,000.
+MAX_NAME = 1_000
+# Loan tapes pack to about a thirtieth; only a small file may unpack to more than this many times.
+MAX_PACKING, SMALL_BYTES = 200, 32 * 2**20
+
+
+def check_size(label: str, columns: int = 0, rows: int = 0, size: int = 0) -> None:
+    """Refuse a file past the limits; `size` is in bytes."""
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{label} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+    if rows > MAX_ROWS or max(size, rows * columns) > MAX_BYTES:
+        raise InputError(
+            f"{label} is past the limit of {MAX_ROWS:,} rows or {MAX_BYTES >> 30} GB for one file; "
+            "split it, and name the parts with a glob."
+        )
+
+
+def check_packing(label: str, packed: int, unpacked: int) -> None:
+    """Refuse a compressed file that unpacks to too many bytes."""
+    check_size(label, size=unpacked)
+    if unpacked > max(SMALL_BYTES, MAX_PACKING * packed):
+        raise InputError(
+            f"{label} unpacks to over {MAX_PACKING} times its size, which is the limit; "
+            "if it is sound, unpack it or export it as CSV."
+        )

@@ -1,0 +1,131 @@
+"""Rows among the data that are not data: totals, headings, notes and repeats of the header."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from riskgraph.intake.parsing.cells import TEXT, Column, among, matches, may_hold
+from riskgraph.intake.parsing.numbers import look_like_numbers
+from riskgraph.intake.parsing.workbooks import UNSAVED
+
+TOTAL = r"(?i:(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|suma|gesamt|celkem|razem)\b:?)"
+LABELLED_TOTAL = rf"(.* )?{TOTAL}( .*)?"
+# Words, as opposed to an id that a cut left alone on its line; or a line drawn with dashes.
+WORDS = r"\D*\pL\D*|.*\pL\pL.* .*|.* .*\pL\pL.*|[-=_* +|]{3,}"
+TOTALS, HEADING = "a row of totals is left out", "a heading or note is left out"
+
+
+def short_line_is(cells: list[str]) -> str | None:
+    """What a line with fewer cells than the header is, or `None` if it may be damaged data."""
+    first = pa.array([cells[0].strip()], TEXT)
+    if matches(first, LABELLED_TOTAL)[0] and _words(cells) == 1:
+        return TOTALS
+    is_note = len(cells) == 1 or re.match(r"[^\W\d]+( [^\W\d]+)*: ", cells[0])
+    return HEADING if is_note and matches(first, WORDS)[0] else None
+
+
+def not_data(columns: list[Column], filled: np.ndarray, table: str) -> Iterator[tuple[int, str]]:
+    """Yield the position of each such row, with a note. `filled` marks rows that are not empty."""
+    if len(columns) < 2 or not filled.any():
+        return
+    yield from ((at, "a repeat of the header is left out") for at in _headers(columns))
+    rows = filled.copy()
+    for at in _headings(columns, filled, table):
+        rows[at] = False
+        yield at, HEADING
+    last = len(rows) - 1 - int(rows[::-1].argmax())
+    yield from ((at, TOTALS) for at in _totals(columns, rows, last))
+    if _adds_up(columns, rows, last):
+        yield last, TOTALS
+
+
+def _headers(columns: list[Column]) -> np.ndarray:
+    """Where the header stands again, as in files that were joined end to end."""
+    found = np.ones(len(columns[0].codes), dtype=bool)
+    for column in sorted(filter(lambda column: column.name, columns), key=lambda c: len(c.texts)):
+        found &= among(column.texts, [column.name])[column.codes]
+        if not found.any():
+            break
+    return np.flatnonzero(found)
+
+
+def _headings(columns: list[Column], filled: np.ndarray, table: str) -> Iterator[int]:
+    """Rows with a single cell of words, in a column whose other cells are of another sort."""
+    if len(columns) < 3 or sum(not column.empty.any() for column in columns) > 1:
+        return
+    lone, count = np.flatnonzero(filled), np.zeros(filled.sum(), dtype=int)
+    for column in columns:
+        count += ~column.empty[column.codes[lone]]
+        lone, count = lone[count < 2], count[count < 2]
+    for column in columns:
+        if (found := lone[~column.empty[column.codes[lone]]]).size:
+            words = matches(column.texts, WORDS)
+            if table != "loans":  # a party may be known by nothing but a one-word name
+                words = words & matches(column.texts, ".* .*")
+            others = np.delete(column.codes, found)
+            others = others[~column.empty[others]]
+            levels = column.texts.take(others).unique()
+            if 2 * _of_words(column, others) <= len(others) or 2 * len(levels) <= len(others):
+                unseen = ~among(column.texts, levels.to_pylist())
+                yield from found[(words & unseen)[column.codes[found]]]
+
+
+def _totals(columns: list[Column], rows: np.ndarray, last: int) -> Iterator[int]:
+    """Rows of a word such as "Total" and otherwise only numbers, unless they fit in as data.
+
+    A firm may be called Total, and a status "Total loss". Such a row has no gap where the others
+    have none, and its word stands among other words.
+    """
+    for column in columns:
+        # Every word for a total has one of these letters; most ids, numbers and dates have none.
+        if not may_hold(column.texts, b"oOuUmM"):
+            continue
+        labelled = matches(column.texts, LABELLED_TOTAL)
+        if not labelled.any() or not (found := labelled[column.codes] & rows).any():
+            continue
+        data = rows & ~found
+        codes = column.codes[data]
+        odd = np.full(found.sum(), 2 * _of_words(column, codes) < len(codes))
+        odd |= _has_gap(columns, data, found)
+        if found[last] and found.sum() == 1:
+            odd |= matches(column.texts, TOTAL)[column.codes[last]]
+        for at in np.flatnonzero(found)[odd]:
+            if _words([other.cell(at) for other in columns]) == 1:
+                yield at
+
+
+def _adds_up(columns: list[Column], rows: np.ndarray, last: int) -> bool:
+    """Whether the last row, with a gap and a word at most, holds the sum of a column."""
+    above = rows & (np.arange(len(rows)) < last)
+    cells = [column.cell(last) for column in columns]
+    if all(cells) or above.sum() < 3 or _words(cells) > 1:
+        return False
+    if not _has_gap(columns, above, np.array([last]))[0]:
+        return False
+    for column, cell in zip(columns, cells, strict=True):
+        if re.fullmatch(r"\d+(\.\d+)?", cell) and float(cell):
+            plain = matches(column.texts, r"-?\d+(\.\d+)?")
+            values = np.zeros(len(plain))
+            values[plain] = column.texts.filter(plain).cast(pa.float64())
+            parts = values[column.codes[above]]
+            if np.count_nonzero(parts) > 2 and abs(parts.sum() - float(cell)) < 0.01:
+                return True
+    return False
+
+
+def _has_gap(columns: list[Column], data: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Which `chosen` rows are empty in a column that all the `data` rows fill."""
+    empties = (column.empty[column.codes] for column in columns)
+    return np.any([empty[chosen] & ~empty[data].any() for empty in empties], axis=0)
+
+
+def _of_words(column: Column, codes: np.ndarray) -> int:
+    return int(matches(column.texts, WORDS)[codes].sum())
+
+
+def _words(cells: list[str]) -> int:
+    """How many of a row's cells are neither empty nor a number."""
+    filled = [cell.strip() for cell in cells if cell.strip() not in ("", "-", UNSAVED)]
+    return int((~look_like_numbers(pa.array(filled, TEXT))).sum())
