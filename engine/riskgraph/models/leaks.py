@@ -13,6 +13,7 @@ from riskgraph.models.screening import signs as leak_signs
 from riskgraph.models.screening.column_power import FEWEST_ROWS, ColumnPower, independent_rows
 from riskgraph.models.screening.identifiers import is_identifier
 from riskgraph.models.screening.partners import PartnerSearch
+from riskgraph.models.screening.rewritten import off_its_grid
 
 
 def screen(
@@ -99,6 +100,7 @@ def _leaks(
             leak_signs.set_by_outcome(X[name], defaulted)
             or leak_signs.restates_outcome(power, name)
             or leak_signs.unset_while_running(X[name], defaulted, running.get(name))
+            or off_its_grid(X[name], defaulted)
             or (name in dates and leak_signs.dated_after_opening(power, name))
         ):
             reasons[name] = reason

@@ -180,3 +180,50 @@ def test_lending_club(shared_data, files, matured_only):
     y = ~status[known].str.contains("Fully Paid")
     left_out = screen(X[known], y, dates=dates, unlabelled=X[~known])
     assert list(left_out) == ["total_pymnt", "recoveries", "last_pymnt_d"]
+
+
+@pytest.mark.parametrize("blur", [0, 0.05])
+def test_a_last_payment_goes_whatever_it_is_called(book, random, blur):
+    X, y = book
+    X = X.assign(instalment=(X["lent"] * random.uniform(0.028, 0.038, ROWS)).round(2))
+    usual = random.random(ROWS) < np.where(y, 0.8, 0.12)
+    lump = X["lent"] * random.uniform(0.01, 0.9, ROWS)
+    z = np.where(usual, X["instalment"] * random.lognormal(0, blur, ROWS), lump)
+    left_out = screen(X.assign(z=z.round(2)), y)
+    assert list(left_out) == ["z"] and "keeps in step" in left_out["z"]
+
+
+def test_an_amount_that_running_loans_have_yet_to_accrue_goes(book, random):
+    X, y = book
+    X = X.assign(
+        z=X["lent"] * np.where(y, random.uniform(0, 0.25, ROWS), random.uniform(0.1, 0.3, ROWS))
+    )
+    running = X[:300].assign(z=X["lent"][:300] * random.uniform(0, 0.15, 300))
+    assert screen(X, y, unlabelled=X[:300]) == {}
+    assert list(screen(X, y, unlabelled=running)) == ["z"]
+
+
+@pytest.mark.parametrize(("step", "of_defaults", "of_goods"), [(12, 0.9, 0.15), (500, 0.5, 0.02)])
+def test_a_figure_rewritten_off_its_grid_goes(book, random, step, of_defaults, of_goods):
+    X, y = book
+    agreed = step * random.choice([3, 5, 7, 10, 20], ROWS)
+    rewritten = random.random(ROWS) < np.where(y, of_defaults, of_goods)
+    z = agreed - rewritten * random.integers(1, step, ROWS)
+    left_out = screen(X.assign(z=z), y)
+    assert list(left_out) == ["z"] and f"off its grid of {step} " in left_out["z"]
+
+
+def test_a_strong_honest_ratio_and_a_riskier_product_stay(book, random):
+    X = book[0]
+    burden, car = random.normal(0, 0.4, ROWS), random.random(ROWS) < 0.3
+    y = random.logistic(size=ROWS) < 3.5 * burden + 1.5 * car - 2.5
+    X = X.assign(
+        debt=X["income"] * np.exp(burden), lent=X["lent"] + car * random.uniform(1, 99, ROWS)
+    )
+    assert screen(X, y, unlabelled=X[:300]) == {}
+
+
+def test_a_long_number_with_a_check_digit_is_an_id(book, random):
+    X, y = book
+    numbers = random.integers(10**9, 10**10, ROWS)
+    assert list(screen(X.assign(z=numbers, price=numbers.round(-3)), y)) == ["z"]

@@ -9,6 +9,7 @@ FEWEST_VALUES = 30
 DISTINCT_SHARE = 0.95
 # With this many ties due by chance, their absence shows that numbers were handed out, not measured.
 TELLING_TIES = 12
+LONG_NUMBER = 1e8  # nine digits, one more than a date has
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|ref|no|nr|number|index)|(loan|customer)id)$|[a-z]I[dD]$"
 )
@@ -30,9 +31,16 @@ def is_identifier(column: pd.Series, borrowers: np.ndarray | None) -> bool:
         holders = len(column.to_frame("value").assign(of=borrowers).dropna().drop_duplicates())
     if len(distinct) < DISTINCT_SHARE * holders:
         return False
-    if not numeric or ID_NAME.search(str(column.name)):
+    if not numeric or ID_NAME.search(str(column.name)) or _fixed_width(distinct):
         return True
     return _ties_by_chance(np.sort(distinct)) >= TELLING_TIES + 10 * (holders - len(distinct))
+
+
+def _fixed_width(numbers: np.ndarray) -> bool:
+    """Whether these are long numbers of one length. Amounts differ in length, or are rounded."""
+    if numbers.min() < LONG_NUMBER:
+        return False
+    return bool(np.ptp(np.log10(numbers).astype(int)) == 0 and (numbers % 10 == 0).mean() < 0.5)
 
 
 def _ties_by_chance(numbers: np.ndarray, window: int = 10) -> float:

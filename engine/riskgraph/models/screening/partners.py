@@ -14,6 +14,7 @@ from scipy.special import ndtri
 
 from riskgraph.models.metrics import auc
 from riskgraph.models.screening.column_power import ColumnPower, TreeFit
+from riskgraph.models.screening.rewritten import still_accruing, tied_by_outcome
 from riskgraph.models.screening.signs import giveaway
 
 PLAUSIBLE_AUC = 0.8  # needs no second look
@@ -22,25 +23,23 @@ IMPOSSIBLE_AUC = 0.99  # nothing explains it
 SYNERGY = 3.0
 CORE_COLUMNS = 5
 MOST_PAIRS = 300
+FEWEST_AMOUNTS = 20  # distinct values; two counts are often equal by chance
 LATE_NAME = re.compile(r"paid|pymnt|recei|recover|collect|outstanding|last|final|current", re.I)
 
 
 @dataclass(frozen=True)
 class PartnerLeak:
-    """A column that, with its partners, reaches an implausible AUC."""
+    """A column, and the `evidence` that it gives beside its partners."""
 
     column: str
     partners: list[str]
-    auc: float
-    without: float
+    evidence: str
 
     @property
     def reason(self) -> str:
         partners = ", ".join(self.partners) or "the other columns"
-        return (
-            f"with {partners} it takes the AUC from {self.without:.2f} to {self.auc:.2f}, which is "
-            "implausibly good: it seems to have been recorded after the loan opened"
-        )
+        verdict = "it seems to have been recorded after the loan opened"
+        return f"with {partners} it {self.evidence}: {verdict}"
 
 
 @dataclass
@@ -54,13 +53,14 @@ class PartnerSearch:
 
     def leaks(self) -> Iterator[PartnerLeak]:
         yield from self._telling_pairs()
+        yield from self._accruing_pairs()
         while leak := self._in_model():
             self.columns.remove(leak.column)
             yield leak
 
     def _telling_pairs(self) -> Iterator[PartnerLeak]:
         """Ratios and differences, which trees cannot learn from a few hundred rows."""
-        aucs = {pair: self._pair_auc(*pair) for pair in self._related_pairs()}
+        aucs = {pair: self._pair_auc(*pair) for pair in self._related_pairs(~self.power.defaulted)}
         scored = [(value, pair) for pair, value in aucs.items() if value is not None]
         for together, pair in sorted(scored, reverse=True):
             if not set(pair) <= set(self.columns):
@@ -68,12 +68,31 @@ class PartnerSearch:
             partner, culprit = sorted(pair, key=self._suspicion)
             if _implausible(together, self.power.alone(culprit), self.power.alone(partner)):
                 self.columns.remove(culprit)
-                yield PartnerLeak(culprit, [partner], together, self.power.alone(partner))
+                yield PartnerLeak(culprit, [partner], _leap(self.power.alone(partner), together))
 
-    def _related_pairs(self) -> list[tuple[str, str]]:
-        """Amounts that move together among good loans: only then can their ratio tell much more."""
-        goods = self.power.X.loc[~self.power.defaulted, self.columns].select_dtypes(float)
-        ranks = goods.loc[:, goods.nunique() > 2].rank(pct=True).fillna(0.5)
+    def _accruing_pairs(self) -> Iterator[PartnerLeak]:
+        """Undated amounts whose ratio went on changing with the loan, however weak it is."""
+        defaulted = self.power.defaulted
+        for pair in dict.fromkeys(self._related_pairs(defaulted) + self._related_pairs(~defaulted)):
+            if self.suspects.intersection(self.columns) >= set(pair) and (
+                evidence := self._accrual(*pair)
+            ):
+                partner, culprit = sorted(pair, key=self._suspicion)
+                self.columns.remove(culprit)
+                yield PartnerLeak(culprit, [partner], evidence)
+
+    def _accrual(self, first: str, second: str) -> str | None:
+        amounts, defaulted = self.power.X, self.power.defaulted
+        if min(amounts[first].nunique(), amounts[second].nunique()) < FEWEST_AMOUNTS:
+            return None
+        running = self.unlabelled.reindex(columns=[first, second])
+        ratio, so_far = ((X[first] / X[second]).to_numpy(float) for X in (amounts, running))
+        return tied_by_outcome(ratio, defaulted) or still_accruing(ratio, defaulted, so_far)
+
+    def _related_pairs(self, rows: np.ndarray) -> list[tuple[str, str]]:
+        """Amounts that move together on these rows: only then can their ratio tell much more."""
+        amounts = self.power.X.loc[rows, self.columns].select_dtypes(float)
+        ranks = amounts.loc[:, amounts.nunique() > 2].rank(pct=True).fillna(0.5)
         related = ranks.corr().to_numpy()
         first, second = np.nonzero(np.triu(related > 0.5, k=1))
         closest = np.argsort(-related[first, second], kind="stable")
@@ -106,7 +125,7 @@ class PartnerSearch:
         if whole.auc < IMPOSSIBLE_AUC:
             return None
         leading = [name for name in whole.ranking if name in self.suspects][:CORE_COLUMNS]
-        return PartnerLeak(max(leading, key=self._suspicion), [], whole.auc, dated.auc)
+        return PartnerLeak(max(leading, key=self._suspicion), [], _leap(dated.auc, whole.auc))
 
     def _in_core(self, core: list[str]) -> PartnerLeak | None:
         """Shed the columns that the result does not need, then blame one of those left.
@@ -123,7 +142,7 @@ class PartnerSearch:
         *partners, culprit = sorted(core, key=self._suspicion)
         together, without = self.power.together(core).auc, self.power.together(partners).auc
         if _implausible(together, self.power.alone(culprit), without):
-            return PartnerLeak(culprit, partners, together, without)
+            return PartnerLeak(culprit, partners, _leap(without, together))
         return None
 
     def _suspicious(self, fit: TreeFit) -> bool:
@@ -144,6 +163,10 @@ class PartnerSearch:
             drift = abs(_auc_with_blanks(is_running, np.concatenate([column, running])) - 0.5)
         hints = column.nunique() / len(column) + bool(LATE_NAME.search(name))
         return self.power.alone(name) + min(drift, 0.1) + 0.05 * hints
+
+
+def _leap(without: float, together: float) -> str:
+    return f"takes the AUC from {without:.2f} to {together:.2f}, which is implausibly good"
 
 
 def _auc_with_blanks(label: np.ndarray, score: np.ndarray) -> float:

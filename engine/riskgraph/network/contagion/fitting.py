@@ -96,9 +96,8 @@ def _descend(
             everything = np.append(weights, likelihood.mean[len(weights) :])
             curvature = likelihood.curvature(everything)[np.ix_(moving, moving)]
         step = np.zeros(len(weights))
-        step[moving] = _newton_step(
-            curvature, gradient[moving], likelihood.most[moving] - weights[moving]
-        )
+        room = np.array([likelihood.least[moving], likelihood.most[moving]]) - weights[moving]
+        step[moving] = _newton_step(curvature, gradient[moving], room)
         # The curvature is local, so no weight may leap by more than its prior deviation.
         step /= max(1, np.abs(step / likelihood.deviation[: len(step)]).max())
         while (
@@ -115,10 +114,10 @@ def _descend(
 
 
 def _newton_step(curvature: np.ndarray, gradient: np.ndarray, room: np.ndarray) -> np.ndarray:
-    """The lowest point of the quadratic among steps of at most `room`."""
+    """The lowest point of the quadratic among steps between the two rows of `room`."""
     root = np.linalg.cholesky(curvature)
     aim = -solve_triangular(root, gradient, lower=True)
-    return lsq_linear(root.T, aim, bounds=(-np.inf, room), method="bvls").x
+    return lsq_linear(root.T, aim, bounds=tuple(room), method="bvls").x
 
 
 def _updated(curvature: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.ndarray:

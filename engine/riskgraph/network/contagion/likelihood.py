@@ -54,9 +54,11 @@ class Likelihood:
         }
         self.evidence = max(len(defaulters), 1) / max(self.bad.sum(), 1)
         beliefs, self.design = _design(cases, edges, scales)
-        beliefs = {PRIOR_LEVEL: Belief(0, 2), PRIOR_SLOPE: Belief(1, 0.5)} | beliefs
+        beliefs = {PRIOR_LEVEL: Belief(0, 2), PRIOR_SLOPE: Belief(1, 0.5, least=0)} | beliefs
         self.keys = list(beliefs)
-        self.mean, self.deviation, self.most = np.array(list(beliefs.values()), dtype=float).T
+        self.mean, self.deviation, self.most, self.least = np.array(
+            list(beliefs.values()), dtype=float
+        ).T
 
     def chances(self, weights: np.ndarray) -> np.ndarray:
         """Each labelled party's chance of default."""

@@ -30,15 +30,18 @@ DOUBLING = np.log(2)
 
 
 class Belief(NamedTuple):
-    """A weight's Bayesian prior: a normal distribution, cut off above at `most`."""
+    """A weight's Bayesian prior: a normal distribution, cut off at `most` and at `least`."""
 
     mean: float
     deviation: float
     most: float = np.inf
+    least: float = -np.inf
 
 
 # One-off payments swell a party's trade, and so make its lasting ties' shares look small.
 DILUTED = Belief(-0.3, 0.3)
+# The traits that measure a party's own risk, more of which never softens a blow.
+RISKS = ("prior", "delinquency")
 # A loss takes months to be felt, so its effect may fade late, but must fade after a year.
 LATER_FADING = {
     3: Belief(-0.04, 0.08, most=0),
@@ -234,9 +237,8 @@ def _trait_terms(
     for name, scale in scales.traits.items():
         if name in state.traits:
             values = scale(state.traits[name])[party]
-            yield _term(
-                whose, f"{name}, from middling to highest", rows, values, Belief(0, deviation)
-            )
+            belief = Belief(0, deviation, least=0 if name in RISKS else -np.inf)
+            yield _term(whose, f"{name}, from middling to highest", rows, values, belief)
 
 
 def _doublings(values: np.ndarray, usual: float) -> np.ndarray:
