@@ -97,7 +97,9 @@ def test_stress_raises_pds_along_paths_and_stores_nothing(folder, scores):
     ranked = portfolio.stress(rank=5).costliest
     party = ranked.loc[ranked["contagion"].idxmax(), "party_id"]
     found = answer(folder, "stress", party, "--out", "stress.csv")
-    loans = read(folder / "stress.csv").set_index("loan_id").loc[scores["loan_id"]]
+    book = read(folder / "stress.csv").set_index("loan_id")
+    loans, defaulted = book.loc[scores["loan_id"]], book.drop(scores["loan_id"])
+    assert (defaulted["status"] == "default").all() and (defaulted["pd"] == 1).all()
     others = loans[(loans["pd_rise"] > 0) & (loans["borrower_id"] != party)]
     assert loans["pd_before"].tolist() == scores["pd"].tolist()
     assert (loans["pd"][loans["borrower_id"] == party] == 1).all()
@@ -106,12 +108,27 @@ def test_stress_raises_pds_along_paths_and_stores_nothing(folder, scores):
     for path, borrower in zip(others["path"], others["borrower_id"], strict=True):
         assert path.startswith(f"{party} -> ") and path.endswith(f" -> {borrower}")
     before, after = found["losses"]["before"], found["losses"]["after"]
-    assert after["expected_loss"] == pytest.approx((loans["pd"] * loans["exposure"]).sum() * 0.45)
+    assert after["expected_loss"] == pytest.approx((book["pd"] * book["exposure"]).sum() * 0.45)
     cost = ranked.set_index("party_id")["cost"][party]
     assert after["expected_loss"] - before["expected_loss"] == pytest.approx(cost)
     assert after["expected_loss"] < after["VaR_99%"] < after["expected_shortfall_99%"]
     assert len(portfolio.history()) == len(scores)
     assert party in run(folder, "stress", party, "--rank", "3").stdout
+
+
+def test_a_shock_to_a_segment_reaches_others_through_the_cascade(folder, economy, scores):
+    sector = economy.parties.set_index(economy.parties.columns[0])["sector"]
+    found = answer(
+        folder, "stress", "--where", f"sector={sector.iloc[0]}", "--odds", 2, "--out", "s.csv"
+    )
+    loans = read(folder / "s.csv").query("status != 'default'")
+    inside = loans["borrower_id"].map(sector) == sector.iloc[0]
+    odds = (loans["pd"] / (1 - loans["pd"])) / (loans["pd_before"] / (1 - loans["pd_before"]))
+    assert odds[inside].min() == pytest.approx(2, rel=1e-3)
+    assert odds[~inside].min() >= 1
+    reached = loans[~inside & (loans["pd_rise"] > 0)]
+    assert set(reached["path"].str.split(" -> ").str[0].map(sector)) == {sector.iloc[0]}
+    assert found["losses"]["after"]["VaR_99%"] > found["losses"]["before"]["VaR_99%"]
 
 
 def test_an_application_does_not_depend_on_the_others_in_its_file(folder, economy, scores):

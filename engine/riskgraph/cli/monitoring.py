@@ -24,7 +24,19 @@ NEXT = "Run `riskgraph refresh` to score the book anew."
 @click.option(
     "--correlation",
     type=click.FloatRange(0, 1, max_open=True),
-    help="How strongly all borrowers share one economy. Default: 0.12.",
+    help="How strongly all borrowers share one economy. Default: Basel's for each one's pd.",
+)
+@click.option(
+    "--where",
+    multiple=True,
+    metavar="COLUMN=VALUE",
+    help="The segment to shock, by a column of the loans or the parties. May be repeated.",
+)
+@click.option(
+    "--odds",
+    type=float,
+    metavar="N",
+    help="Multiply the odds of default by N in that segment, or else in the whole book.",
 )
 @json_option
 def stress(
@@ -33,15 +45,17 @@ def stress(
     out: Path | None,
     rank: int,
     correlation: float | None,
+    where: tuple[str, ...],
+    odds: float | None,
     as_json: bool,
 ) -> None:
-    """Show what happens if these parties fail.
+    """Show what happens if these parties fail, or a segment grows riskier.
 
-    With no party, it gives the book's losses as things stand.
+    With neither, it gives the book's losses as things stand.
     """
     from riskgraph.workflows.stress import stress
 
-    result = stress(Path.cwd(), parties, as_of, out, rank, correlation)
+    result = stress(Path.cwd(), parties, as_of, out, rank, correlation, where, odds)
     emit(result.to_dict(), result.summary(), as_json)
 
 

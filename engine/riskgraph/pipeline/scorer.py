@@ -33,6 +33,8 @@ from riskgraph.store.reading import check_unchanged
 from riskgraph.timeline.asof import DateLike
 from riskgraph.timeline.loan_status import LoanStatus
 from riskgraph.timeline.position import Position, position_of
+from riskgraph.timeline.loan_status import LoanStatus
+from riskgraph.timeline.position import Position, position_of
 
 RISK_GROUPS = {"cascade", "neighbourhood risk"}
 BLAME = {
@@ -80,9 +82,21 @@ class Scorer:
         """The open loans on the as-of date, by today's settings."""
         return position_of(LoanStatus(self.view.book, self.settings))
 
+    @cached_property
+    def position(self) -> Position:
+        """The open loans on the as-of date, under today's settings and not those of training."""
+        status, sections = self.view.status, {"loans", "history", "default"}
+        today, then = (
+            each.model_dump(include=sections) for each in (self.settings, status.settings)
+        )
+        if today != then and self.model.target == "default":
+            status = LoanStatus(status.book, self.settings)
+        return position_of(status)
+
     def open_rows(self) -> pd.DataFrame:
-        """A row for each loan that is open, with no outcome known, on the as-of date."""
-        return self.view.rows(self.view.book.loans[self.view.status.undecided()], self.view.date)
+        """A row for each of the position's performing loans, in its order."""
+        loans = self.view.book.loans.loc[self.position.performing.index]
+        return self.view.rows(loans, self.view.date)
 
     def own_features(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The measured features that the model starts from."""

@@ -1,4 +1,4 @@
-"""What if these parties fail: each loan's new pd, the paths, and the book's losses."""
+"""What if parties fail or a segment worsens: each loan's new pd, the paths, and the losses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError, nearest
-from riskgraph.features.history import exposure
-from riskgraph.moments import end_of
-from riskgraph.network.contagion.losses import CORRELATION, Shock, StressTest
+from riskgraph.network.contagion.losses import Shock, StressTest
 from riskgraph.pipeline.scorer import Scorer, open_scorer
+from riskgraph.pipeline.segments import Segment, Where
 from riskgraph.progress import log
 from riskgraph.report.output import check_output, printed, write_table
 from riskgraph.timeline.asof import DateLike
+from riskgraph.timeline.position import DEFAULT
+from riskgraph.workflows.score import AT_OPENING
 
 SHOWN = 10
 EDGE = {"source": int, "target": int, "probability": float, "if_failed_now": float}
@@ -23,20 +24,22 @@ EDGE = {"source": int, "target": int, "probability": float, "if_failed_now": flo
 
 @dataclass(frozen=True)
 class Stress:
-    """The effect of the `failed` parties failing on the as-of date.
+    """The effect of the `failed` parties failing on the as-of date, and of a `segment`'s shock.
 
     Attributes
     ----------
     loans
         Every open loan, the worst hit first, with its new `pd`, its `pd_before`, and the likeliest
-        `path` from a failed party.
+        `path` from a failed or shocked party. A loan in default has a pd of 1.
     losses
-        Expected loss, VaR and expected shortfall, `before` and `after`.
+        Expected loss, VaR and expected shortfall, `before` and `after`. Each includes the loss on
+        the loans in default.
     costliest
         The parties whose failure would cost most; no rows unless they were asked for.
     """
 
     failed: list[str]
+    segment: Segment | None
     model: str
     as_of: pd.Timestamp | None
     loans: pd.DataFrame
@@ -50,12 +53,20 @@ class Stress:
         """The loans whose pd rises."""
         return self.loans[self.loans["pd_rise"] > 0]
 
+    def _in_default(self) -> dict[str, float]:
+        loans = self.loans[self.loans["status"] == DEFAULT]
+        return {"loans": len(loans), **loans[["exposure", "expected_loss"]].sum()}
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "failed": self.failed,
+            "where": self.segment and self.segment.conditions,
+            "odds": self.segment and self.segment.odds,
             "model": self.model,
             "as_of": self.as_of and f"{self.as_of:%Y-%m-%d}",
             "loans": len(self.loans),
+            "exposure": float(self.loans["exposure"].sum()),
+            "in_default": self._in_default(),
             "loans_hit": len(self.hit),
             "losses": self.losses.rename(lambda name: name.replace(" ", "_")).to_dict(),
             "worst_hit": self.hit.head(SHOWN).to_dict("records"),
@@ -66,9 +77,11 @@ class Stress:
 
     def summary(self) -> str:
         parts, losses = [], self.losses
-        if self.failed:
+        causes = [self.failed and f"{', '.join(self.failed)} failed", self.segment]
+        if any(causes):
+            cause = " and ".join(map(str, filter(None, causes)))
             parts.append(
-                f"With {', '.join(self.failed)} failed, the pd of {len(self.hit):,} of "
+                f"With {cause}, the pd of {len(self.hit):,} of "
                 f"{len(self.loans):,} open loans rises."
             )
             shown = self.hit.head(SHOWN)[["loan_id", "borrower_id", "pd_before", "pd", "path"]]
@@ -76,6 +89,12 @@ class Stress:
         else:
             losses = losses[["before"]].set_axis(["as things stand"], axis=1)
         parts.append(f"Loss over the horizon\n{losses.to_string(float_format='{:,.0f}'.format)}")
+        parts.append(
+            f"{len(self.loans):,} loans are open, with an exposure of "
+            f"{self.loans['exposure'].sum():,.0f}. "
+            "Every figure includes a loss of {expected_loss:,.0f} on the {loans:,} in default, "
+            "which owe {exposure:,.0f}.".format(**self._in_default())
+        )
         if len(self.costliest):
             table = self.costliest.to_string(index=False, float_format="{:,.0f}".format)
             parts.append(f"The failures that would add most to the expected loss\n{table}")
@@ -92,39 +111,61 @@ def stress(
     out: Path | None = None,
     rank: int = 0,
     correlation: float | None = None,
+    where: Where = (),
+    odds: float | None = None,
 ) -> Stress:
-    """Let `parties` fail, and `rank` so many of the costliest. Nothing is stored.
+    """Let `parties` fail, multiply the `odds` of a segment, and `rank` the costliest failures.
 
-    `out` gets the loans or, if no party is named and a ranking is asked for, the ranking.
+    Nothing is stored. `out` gets the loans or, if only a ranking is asked for, the ranking.
     """
-    failed = list(dict.fromkeys(parties))
+    failed, segment = list(dict.fromkeys(parties)), Segment.of(where, odds)
     with open_scorer(folder, as_of) as scorer:
         if out is not None:
             check_output(out, folder, scorer.settings)
         ids, edges, priors = _network(scorer)
         positions = _positions(failed, ids, scorer)
-        loans, notes = _open_loans(scorer)
-    notes += [
-        f"{ids[party]} is in default already, so its failure is in the pd before."
-        for party in positions
-        if priors[party] == 1
-    ]
-    if edges.empty:
-        notes.append("The model found no contagion, so a failure reaches no other borrower.")
+        position, book = scorer.position, scorer.view.book
+        performing = position.performing.index
+        multipliers = segment and segment.odds_of(book, scorer.settings, performing, ids)
+        loans = _scored(scorer)
     log.info("Simulating losses")
     party = ids.get_indexer(loans["borrower_id"])
     test = StressTest(edges, priors, loans.assign(party=party))
-    correlation = CORRELATION if correlation is None else correlation
-    losses = test.losses(positions, correlation, scorer.view.seed)
+    shift = test.shift(*multipliers) if multipliers else None
+    # What is in default already is lost in every scenario.
+    lost = (position.defaulted["exposure"] * position.defaulted["lgd"]).sum()
+    losses = test.losses(positions, correlation, scorer.view.seed, shift) + lost
     costliest = pd.DataFrame(columns=["party_id", "cost", "direct", "contagion"])
     if rank:
         costliest = test.costliest(rank).rename(columns={"party": "party_id"})
         costliest["party_id"] = ids[costliest["party_id"]]
-    shocked = _shocked(scorer, loans, party, test.shock(positions), ids)
+    after = _after(scorer, loans, party, test.shock(positions, shift), ids)
     if out is not None:
-        write_table(costliest if rank and not failed else shocked, out)
+        write_table(costliest if rank and not (failed or segment) else after, out)
+    notes = _notes(scorer, ids[positions[priors[positions] == 1]], edges.empty)
     version, date = scorer.model.version, scorer.view.date
-    return Stress(failed, version, date, shocked, losses, costliest, notes, out)
+    return Stress(failed, segment, version, date, after, losses, costliest, notes, out)
+
+
+def _scored(scorer: Scorer) -> pd.DataFrame:
+    """The position's performing loans, with their pds."""
+    rows = scorer.open_rows()
+    if rows.empty:
+        raise InputError("No loan is open with its outcome unknown, so there is nothing to stress.")
+    return scorer.position.performing.assign(pd=scorer.probabilities(rows, scorer.features(rows)))
+
+
+def _notes(scorer: Scorer, defaulters: pd.Index, no_contagion: bool) -> list[str]:
+    status, notes = scorer.view.status, list(scorer.position.notes)
+    notes += [
+        f"{party} is in default already, so its failure is in the pd before."
+        for party in defaulters
+    ]
+    if no_contagion:
+        notes.append("The model found no contagion, so a shock reaches no other borrower.")
+    if status.dated and not status.monitoring:
+        notes.append(AT_OPENING)
+    return notes
 
 
 def _network(scorer: Scorer) -> tuple[pd.Index, pd.DataFrame, np.ndarray]:
@@ -150,41 +191,24 @@ def _positions(failed: list[str], ids: pd.Index, scorer: Scorer) -> np.ndarray:
     return positions
 
 
-def _open_loans(scorer: Scorer) -> tuple[pd.DataFrame, list[str]]:
-    """Each open loan's pd, exposure and lgd, and what had to be assumed."""
-    view, rows = scorer.view, scorer.open_rows()
-    if rows.empty:
-        raise InputError("No loan is open with its outcome unknown, so there is nothing to stress.")
-    loans = scorer.decisions(rows, scorer.probabilities(rows, scorer.features(rows)))
-    # An application's row is seen from its opening, but what is at stake is today's.
-    today = view.book.loans[view.status.undecided()].reset_index(drop=True)
-    lgd = scorer.settings.loans.lgd
-    stakes = {
-        "exposure": exposure(view.book, today.assign(moment=end_of(view.date)), scorer.settings),
-        "lgd": today["lgd"] if isinstance(lgd, str) else pd.Series(lgd, today.index),
-    }
-    notes = []
-    for name, values in stakes.items():
-        usual = values.mean() if values.notna().any() else 1.0
-        loans[name] = values.fillna(usual).clip(lower=0)
-        if blank := int(values.isna().sum()):
-            notes.append(f"{blank:,} open loans have no {name}; each counts with {usual:,.6g}.")
-    return loans, notes
-
-
-def _shocked(
+def _after(
     scorer: Scorer, loans: pd.DataFrame, party: np.ndarray, shock: Shock, ids: pd.Index
 ) -> pd.DataFrame:
-    named = loans.rename(columns={"loan_id": "id", "borrower_id": "borrower"})
-    reached = np.unique(party[shock.uplift[party] > 0])
-    paths = pd.Series([" -> ".join(ids[shock.path(at)]) for at in reached], reached, dtype="str")
-    after = np.where(shock.uplift[party] > 0, shock.loan_pd, loans["pd"])
-    table = scorer.decisions(named, after).assign(
-        pd_before=loans["pd"],
-        pd_rise=after - loans["pd"],
-        exposure=loans["exposure"],
-        lgd=loans["lgd"],
-        expected_loss=after * loans["exposure"] * loans["lgd"],
-        path=paths.reindex(party).array,
+    """Every open loan after the shock, the worst hit first. One in default has a pd of 1."""
+    reached = np.unique(party[shock.loan_pd != loans["pd"]])
+    paths = [" -> ".join(ids[shock.path(at) or [at]]) for at in reached]
+    path = pd.Series(paths, reached, dtype="str").reindex(party).array
+    performing = loans.assign(pd=shock.loan_pd, pd_before=loans["pd"], path=path)
+    defaulted = scorer.position.defaulted.assign(pd=1.0, pd_before=1.0)
+    book = pd.concat([performing, defaulted], ignore_index=True)
+    named = book.rename(columns={"loan_id": "id", "borrower_id": "borrower"})
+    table = scorer.decisions(named, book["pd"].to_numpy()).assign(
+        pd_before=book["pd_before"],
+        pd_rise=book["pd"] - book["pd_before"],
+        exposure=book["exposure"],
+        lgd=book["lgd"],
+        expected_loss=book["pd"] * book["exposure"] * book["lgd"],
+        path=book["path"],
+        status=book["status"],
     )
     return table.sort_values("pd_rise", ascending=False, kind="stable", ignore_index=True)

@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import brentq
+from scipy.special import logit
 from scipy.stats import binom, norm
 
 from network.contagion.oracles import clique, enumerated
@@ -77,11 +79,52 @@ def test_the_simulated_mean_is_the_expected_loss_that_users_see():
     assert table.equals(test.losses(range(20)))
 
 
-def test_without_edges_the_tail_is_vasiceks():
-    table = StressTest(edges_of(), np.zeros(300), loans_of(np.full(300, 0.03))).losses()["before"]
+@pytest.mark.parametrize("odds", [3, 0.8])
+def test_a_shift_of_the_odds_agrees_with_enumeration(odds):
+    """Parties 0 and 1 are the segment, 1 has no loan, and 5 has no tie."""
+    source, target = np.hstack([clique(3), [[2, 3, 4], [3, 4, 3]]])
+    priors, chance = np.array([0.08, 0.1, 0.1, 0.03, 0.04, 0.2]), np.full(9, 0.3)
+    pds, borrowers = enumerated(source, target, chance, priors), [0, 2, 3, 4, 5]
+    test = StressTest(edges_of(source, target, chance), priors, loans_of(pds[borrowers], borrowers))
+    shift = test.shift(np.array([odds, 1, 1, 1, 1]), np.array([1, odds, 1, 1, 1, 1]))
+    own = priors.copy()
+    for party in (0, 1):
+
+        def excess(prior, party=party):
+            alone = np.where(np.arange(6) == party, prior, priors)
+            return logit(enumerated(source, target, chance, alone)[party]) - logit(pds[party])
+
+        own[party] = brentq(lambda prior: excess(prior) - np.log(odds), 1e-9, 0.99)
+    shock = test.shock(shift=shift)
+    assert shock.loan_pd == pytest.approx(enumerated(source, target, chance, own)[borrowers])
+    assert shock.loan_pd[-1] == pds[-1]
+    assert [shock.path(party)[1:] for party in (0, 4, 5)] == [[], [2, 3, 4], []]
+    truth = enumerated(source, target, chance, np.where(np.arange(6) == 2, 1, own))
+    assert test.shock([2], shift).loan_pd == pytest.approx(truth[borrowers])
+
+
+def test_a_shift_raises_every_figure_and_its_simulated_mean_is_the_expected_loss():
+    test, loans = random_book()
+    assert test.shock(shift=test.shift(1.0)).loan_pd.tolist() == loans["pd"].tolist()
+    odds = np.where(loans.index % 3, 1, 2.5)
+    shift = test.shift(odds)
+    rise = logit(test.shock(shift=shift).loan_pd) - logit(loans["pd"])
+    assert (rise >= np.log(odds) - 1e-9).all()
+    assert rise[odds == 1].mean() > 0.02
+    table = test.losses(shift=shift)
+    assert (table["after"] > table["before"]).all()
+    after = table["after"]
+    assert after["simulated mean"] == pytest.approx(after["expected loss"], rel=0.025)
+
+
+# Basel's formula gives 0.1468 at a pd of 3%.
+@pytest.mark.parametrize(("given", "rho"), [(0.12, 0.12), (None, 0.1468)])
+def test_without_edges_the_tail_is_vasiceks(given, rho):
+    test = StressTest(edges_of(), np.zeros(300), loans_of(np.full(300, 0.03)))
+    table = test.losses(correlation=given)["before"]
     economy = norm.ppf((np.arange(20_000) + 0.5) / 20_000)
-    rate = norm.cdf((norm.ppf(0.03) - np.sqrt(0.12) * economy) / np.sqrt(0.88))
-    below = binom.cdf(np.arange(120)[:, None], 300, rate).mean(axis=1)
+    rate = norm.cdf((norm.ppf(0.03) - np.sqrt(rho) * economy) / np.sqrt(1 - rho))
+    below = binom.cdf(np.arange(200)[:, None], 300, rate).mean(axis=1)
     for level, name in ((0.95, "95%"), (0.99, "99%"), (0.999, "99.9%")):
         value = np.searchsorted(below, level)
         assert table[f"VaR {name}"] == pytest.approx(value, abs=1)

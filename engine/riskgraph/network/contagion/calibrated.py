@@ -1,6 +1,6 @@
 """A cascade whose chances of default are the very pds that users see, and shocks to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -111,19 +111,39 @@ class Calibrated:
         party before it on the likeliest path from a failed one (negative for none).
         """
         uplift = np.zeros(len(self.own))
-        if not len(failed):
-            return uplift, np.full(len(uplift), -1)
-        jolt = self.jolt(failed)
         strength = np.where(np.isin(self.source, failed), self.sudden, self.probability)
+        near, previous = self._paths(failed, strength)
+        if near.any():
+            uplift[near] = self._uplift_among(near, self.jolt(failed)[near])
+        return uplift, previous
+
+    def with_own(self, own: np.ndarray) -> tuple["Calibrated", np.ndarray]:
+        """The same edges with other own risks.
+
+        Also returns the party before each on the likeliest path from one whose risk changed.
+        """
+        near, previous = self._paths(np.flatnonzero(own != self.own), self.probability)
+        received = self.received.copy()
+        if near.any():
+            found = brought_down(self.source, self.target, self.probability, own, EFFORT)
+            # Large circles are sampled. Their noise must not move a party against the change.
+            lowest = 0 if (own < self.own).any() else received
+            highest = 1 if (own > self.own).any() else received
+            received[near] = np.clip(found, lowest, highest)[near]
+        return replace(self, own=own, received=received), previous
+
+    def _paths(self, starts: np.ndarray, strength: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which parties these reach, and the one before each on its likeliest path."""
+        count = len(self.own)
+        if not len(starts):
+            return np.zeros(count, dtype=bool), np.full(count, -1)
         # The added length keeps a certain edge from being read as no edge.
         length = 1e-12 - np.log(np.maximum(strength, 1e-300))
-        graph = sparse.csr_array((length, self.target, self.starts), (len(uplift),) * 2)
+        graph = sparse.csr_array((length, self.target, self.starts), (count, count))
         distance, previous, _ = dijkstra(
-            graph, indices=failed, min_only=True, return_predecessors=True, limit=-np.log(FAINTEST)
+            graph, indices=starts, min_only=True, return_predecessors=True, limit=-np.log(FAINTEST)
         )
-        near = np.isfinite(distance)
-        uplift[near] = self._uplift_among(near, jolt[near])
-        return uplift, previous
+        return np.isfinite(distance), previous
 
     def _uplift_among(self, near: np.ndarray, jolt: np.ndarray) -> np.ndarray:
         """Compare the `near` parties with and without a jolt, the others staying as they are."""

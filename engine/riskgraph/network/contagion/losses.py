@@ -1,4 +1,4 @@
-"""What if these parties fail: new pds, the paths of contagion, and the book's losses."""
+"""What if parties fail or a segment worsens: new pds, paths of contagion, and the losses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,20 +8,27 @@ import pandas as pd
 
 from riskgraph.errors import InputError
 from riskgraph.network.contagion import scenarios
-from riskgraph.network.contagion.calibrated import Calibrated
+from riskgraph.network.contagion.calibrated import Calibrated, beyond
+from riskgraph.network.contagion.scenarios import Outlook
 from riskgraph.network.propagation.pairs import either
 
 Positions = Sequence[int] | np.ndarray
 
 LEVELS = (0.95, 0.99, 0.999)
-# Basel's lowest asset correlation for corporate exposures.
-CORRELATION = 0.12
 DECIMALS = 9
 
 
 @dataclass(frozen=True)
+class Shift:
+    """The book once some loans' odds have changed. `previous` is as in `Shock`."""
+
+    outlook: Outlook
+    previous: np.ndarray
+
+
+@dataclass(frozen=True)
 class Shock:
-    """The effect of some parties failing today.
+    """The effect of some parties failing today, after any shift.
 
     Attributes:
         uplift: By party, the chance that it fails because of them, if it would not have anyway.
@@ -37,11 +44,16 @@ class Shock:
     previous: np.ndarray
 
     def path(self, party: int) -> list[int]:
-        """The likeliest path from a failed party to this one; empty if the shock misses it."""
-        path = [int(party)] if self.uplift[party] > 0 else []
+        """The likeliest path to this party from where the shock began; empty if it is missed."""
+        reached = self.uplift[party] > 0 or self.after[party] != self.before[party]
+        path = [int(party)] if reached else []
         while path and self.previous[path[-1]] >= 0:
             path.append(int(self.previous[path[-1]]))
         return path[::-1]
+
+
+def _with_odds(pds: np.ndarray, odds: np.ndarray | float) -> np.ndarray:
+    return odds * pds / (1 + (odds - 1) * pds)
 
 
 class StressTest:
@@ -67,32 +79,66 @@ class StressTest:
             raise InputError("A stress test needs an exposure, an lgd and a pd for every loan.")
         if np.any((self._party < 0) | (self._party >= len(priors))):
             raise ValueError("Each loan's party must be a position in priors.")
-        safest = np.full(len(priors), np.nan)
-        np.fmin.at(safest, self._party, self._pds)
+        self._parties = len(priors)
+        safest = self._safest(self._pds)
         self._cascade = Calibrated.to(safest, edges, priors)
         self._before = np.where(np.isnan(safest) | (priors == 1), self._cascade.chance, safest)
+        self._outlook = Outlook(self._cascade, self._pds)
 
-    def shock(self, failed: Positions) -> Shock:
-        """Let these parties fail today. One that is in default already changes nothing."""
-        uplift, previous = self._cascade.shock(self._newly(failed))
+    def shift(self, odds: np.ndarray | float, others: np.ndarray | float = 1.0) -> Shift:
+        """Multiply each loan's odds of default by `odds`, and let the cascade carry the change.
+
+        `others` does the same, by party, for the parties that have no loan. What a loan then gains
+        or loses through its counterparties comes on top of its own multiplier.
+        """
+        cascade, direct = self._cascade, _with_odds(self._pds, odds)
+        chance = self._safest(direct)
+        chance = np.where(np.isnan(chance), _with_odds(self._before, others), chance)
+        # Own risk takes the whole change in the chance of surviving. Only a defaulter is certain.
+        own = 1 - (1 - cascade.own) * (1 - chance) / np.maximum(1 - self._before, 1e-12)
+        changed = (chance != self._before) & (cascade.own < 1)
+        shifted, previous = cascade.with_own(np.where(changed, own.clip(0, 1 - 1e-9), cascade.own))
+        was, now = cascade.received[self._party], shifted.received[self._party]
+        # A pd below what the borrower received is all contagion, and moves in proportion to it.
+        carried = either(beyond(direct, was), now * np.minimum(direct / np.maximum(was, 1e-12), 1))
+        pds = np.where(np.abs(now - was) < 10**-DECIMALS, direct, carried)
+        return Shift(Outlook(shifted, pds), previous)
+
+    def shock(self, failed: Positions = (), shift: Shift | None = None) -> Shock:
+        """Let these parties fail today, on top of a `shift`. A defaulter changes nothing."""
+        cascade, pds = shift.outlook if shift else self._outlook
+        uplift, previous = cascade.shock(self._newly(failed))
         uplift = uplift.round(DECIMALS)
-        loan_pd = either(self._pds, uplift[self._party])
-        return Shock(uplift, self._before, either(self._before, uplift), loan_pd, previous)
+        shifted = np.where(cascade.chance == self._cascade.chance, self._before, cascade.chance)
+        if shift:
+            previous = np.where((uplift > 0) | (previous >= 0), previous, shift.previous)
+        loan_pd = np.where(uplift[self._party] > 0, either(pds, uplift[self._party]), pds)
+        return Shock(uplift, self._before, either(shifted, uplift), loan_pd, previous)
 
     def losses(
-        self, failed: Positions = (), correlation: float = CORRELATION, seed: int = 0
+        self,
+        failed: Positions = (),
+        correlation: float | None = None,
+        seed: int = 0,
+        shift: Shift | None = None,
     ) -> pd.DataFrame:
-        """The book's loss over the horizon, `before` and `after` these parties fail.
+        """The book's loss over the horizon, `before` and `after` the `shift` and the failures.
 
         Expected loss is the sum of pd x exposure x lgd. The other rows come from simulation, in
-        which every party's own risk has this `correlation` through a common economy.
+        which every party's own risk has this `correlation` through a common economy. By default
+        it is Basel's for the party's pd before the shock.
         """
-        if not 0 <= correlation < 1:
+        if correlation is None:
+            correlations = scenarios.basel_correlation(self._before)
+        elif 0 <= correlation < 1:
+            correlations = np.full(self._parties, correlation)
+        else:
             raise InputError(f"The correlation is {correlation}; it must be from 0 to below 1.")
-        book = self._party, self._pds, self._at_stake
-        found = scenarios.simulate(self._cascade, self._newly(failed), *book, correlation, seed)
+        outlooks = self._outlook, shift.outlook if shift else self._outlook
+        book = self._party, self._at_stake
+        found = scenarios.simulate(outlooks, self._newly(failed), *book, correlations, seed)
         table, weight = {}, found.weight
-        for side, pds in ("before", self._pds), ("after", self.shock(failed).loan_pd):
+        for side, pds in ("before", self._pds), ("after", self.shock(failed, shift).loan_pd):
             losses = getattr(found, side)
             rows = {"expected loss": (pds * self._at_stake).sum()}
             rows["simulated mean"] = (weight * losses).sum()
@@ -118,8 +164,14 @@ class StressTest:
         ranked = pd.DataFrame(table).sort_values(["cost", "party"], ascending=[False, True])
         return ranked.head(count).reset_index(drop=True)
 
+    def _safest(self, pds: np.ndarray) -> np.ndarray:
+        """The lowest pd among each party's loans; NaN for a party without any."""
+        safest = np.full(self._parties, np.nan)
+        np.fmin.at(safest, self._party, pds)
+        return safest
+
     def _newly(self, failed: Positions) -> np.ndarray:
         parties = np.unique(np.asarray(failed, dtype=np.int64))
-        if np.any((parties < 0) | (parties >= len(self._before))):
+        if np.any((parties < 0) | (parties >= self._parties)):
             raise ValueError("Each failed party must be a position in priors.")
         return parties[self._cascade.own[parties] < 1]

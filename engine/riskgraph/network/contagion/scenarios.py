@@ -23,37 +23,57 @@ class Scenarios(NamedTuple):
     weight: np.ndarray
 
 
+class Outlook(NamedTuple):
+    """A cascade, and the pd of each loan under it."""
+
+    cascade: Calibrated
+    pds: np.ndarray
+
+
+def basel_correlation(pds: np.ndarray) -> np.ndarray:
+    """Basel's asset correlation for corporate exposures: 0.24 for the safest, falling to 0.12.
+
+    >>> basel_correlation(np.array([0, 0.01, 1])).round(4).tolist()
+    [0.24, 0.1928, 0.12]
+    """
+    return 0.24 - 0.12 * np.expm1(-50 * pds) / np.expm1(-50)
+
+
 def simulate(
-    cascade: Calibrated,
+    outlooks: tuple[Outlook, Outlook],
     failed: np.ndarray,
     party: np.ndarray,
-    pds: np.ndarray,
     at_stake: np.ndarray,
-    correlation: float,
+    correlation: np.ndarray,
     seed: int,
 ) -> Scenarios:
-    """The losses on loans, given by their party, pd and loss if they default.
+    """The losses on loans, given by their party and loss if they default, under two outlooks.
 
     A party fails by itself when sqrt(rho) Z + sqrt(1 - rho) e falls below the normal quantile of
-    its own risk (Vasicek), where Z is the economy and e its luck. The shock then strikes the same
-    scenario, so `after` is never below `before`.
+    its own risk (Vasicek), where rho is its `correlation`, Z the economy and e its luck. The second
+    outlook, in which the `failed` also fail today, meets the same economy and the same luck, so a
+    shock never lowers a scenario's loss.
     """
+    cascade = outlooks[0].cascade
     parties, rng = len(cascade.own), np.random.default_rng(seed)
     count = int(np.clip(WORK / (parties + len(party) + len(cascade.source) / 10 + 1), FEWEST, MOST))
     strata = ndtri((np.arange(count) + 0.5) / count)
     economy = GLOOM + WIDTH * strata
     weight = np.exp((strata**2 - economy**2) / 2)
+    party_bars = ndtri([side.cascade.own for side in outlooks])
     # A loan may be riskier than its party's safest: the same bad luck reaches it sooner.
-    bars = ndtri(cascade.own), ndtri(beyond(pds, cascade.received[party]))
+    loan_bars = ndtri([beyond(side.pds, side.cascade.received[party]) for side in outlooks])
     jolt = cascade.jolt(failed)
+    shock = party_bars, loan_bars, np.flatnonzero(jolt), jolt
+    edges = cascade.starts, cascade.target, cascade.probability
     book = party, at_stake, (cascade.own < 1)[party]
+    shared, apart = np.sqrt([correlation, 1 - correlation]).astype(np.float32)
     losses = []
     for batch in np.array_split(economy, min(count, 1 + count * parties // BATCH_CELLS)):
         fortune = rng.standard_normal((len(batch), parties), dtype=np.float32)
-        fortune *= np.float32(np.sqrt(1 - correlation))
-        fortune += (np.sqrt(correlation) * batch[:, None]).astype(np.float32)
-        edges = cascade.starts, cascade.target, cascade.probability
-        losses.append(_losses(fortune, *bars, *edges, np.flatnonzero(jolt), jolt, *book, rng))
+        fortune *= apart
+        fortune += shared * batch[:, None].astype(np.float32)
+        losses.append(_losses(fortune, *shock, *edges, *book, rng))
     before, after = np.concatenate(losses).T
     return Scenarios(before, after, weight / weight.sum())
 
@@ -72,42 +92,48 @@ def tail(losses: np.ndarray, weight: np.ndarray, level: float) -> tuple[float, f
 @njit(cache=True)
 def _losses(
     fortune: np.ndarray,
-    party_bar: np.ndarray,
-    loan_bar: np.ndarray,
+    party_bars: np.ndarray,
+    loan_bars: np.ndarray,
+    jolted: np.ndarray,
+    jolt: np.ndarray,
     starts: np.ndarray,
     target: np.ndarray,
     probability: np.ndarray,
-    jolted: np.ndarray,
-    jolt: np.ndarray,
     party: np.ndarray,
     at_stake: np.ndarray,
     sound: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    losses = np.zeros((len(fortune), 2))
-    failed, queue = np.empty(len(party_bar), np.bool_), np.empty(len(party_bar) + 1, np.int64)
+    losses, parties = np.zeros((len(fortune), 2)), len(jolt)
+    failed, queue = np.empty(parties, np.bool_), np.empty(parties + 1, np.int64)
+    # Whether an edge passes a failure on is drawn once in a scenario, for both outlooks.
+    drawn_in, passes = np.full(parties, -1), np.empty(len(target), np.bool_)
     for scenario in range(len(fortune)):
-        queued = tried = 0
-        for one in range(len(failed)):
-            failed[one], queue[queued] = fortune[scenario, one] < party_bar[one], one
-            queued += failed[one]
-        for shocked in range(2):
-            for one in jolted[: shocked * len(jolted)]:
+        for side in range(2):
+            queued = tried = 0
+            for one in range(parties):
+                failed[one], queue[queued] = fortune[scenario, one] < party_bars[side, one], one
+                queued += failed[one]
+            for one in jolted[: side * len(jolted)]:
                 if not failed[one] and rng.random() < jolt[one]:
                     failed[one], queue[queued] = True, one
                     queued += 1
             while tried < queued:
-                for edge in range(starts[queue[tried]], starts[queue[tried] + 1]):
-                    if rng.random() < probability[edge] and not failed[target[edge]]:
+                one = queue[tried]
+                for edge in range(starts[one], starts[one + 1]):
+                    if drawn_in[one] != scenario:
+                        passes[edge] = rng.random() < probability[edge]
+                    if passes[edge] and not failed[target[edge]]:
                         failed[target[edge]], queue[queued] = True, target[edge]
                         queued += 1
+                drawn_in[one] = scenario
                 tried += 1
             loss = 0.0
             for loan in range(len(party)):
                 # Where the party is in default already, only the loan's own pd counts.
                 one = party[loan]
                 loss += at_stake[loan] * (
-                    (failed[one] & sound[loan]) | (fortune[scenario, one] < loan_bar[loan])
+                    (failed[one] & sound[loan]) | (fortune[scenario, one] < loan_bars[side, loan])
                 )
-            losses[scenario, shocked] = loss
+            losses[scenario, side] = loss
     return losses
