@@ -11,7 +11,7 @@ from riskgraph.intake.parsing.cells import NO_VALUE, Sheet, quoted
 from riskgraph.intake.parsing.labels import is_listed, joined, read_ids, surely_distinct, values_of
 from riskgraph.intake.parsing.numbers import read_numbers
 from riskgraph.intake.project import listed
-from riskgraph.intake.settings import History, Links, Payments, Transactions
+from riskgraph.intake.settings import History, Links, Overrides, Payments, Transactions
 from riskgraph.intake.tables import ATTRIBUTE
 from riskgraph.moments import DAY, known_at
 
@@ -127,6 +127,14 @@ def refuse_months_as_days(sheet: Sheet, frame: pd.DataFrame, name: str) -> None:
             f"{sheet.label}: {name} grows by 1 from one month to the next, so it counts months; "
             "name it as `months_past_due` under [default], in place of `days_past_due`."
         )
+
+
+def settle_overrides(sheet: Sheet, frame: pd.DataFrame, overrides: Overrides) -> None:
+    sheet.refuse(overrides.grade, frame["grade"].isna(), "every override needs its grade")
+    sheet.refuse(overrides.reason, frame["reason"].isna(), "every override needs its reason")
+    if overrides.until:
+        early = known_at(frame["until"]) < frame["date"]
+        sheet.refuse(overrides.until, early, f"that is before its start in {overrides.date}")
 
 
 def without_repeats(

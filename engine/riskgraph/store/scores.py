@@ -13,10 +13,13 @@ from riskgraph.store.connection import Database
 from riskgraph.store.properties import TIE_KEY, Update, loan_update, party_update, tie_update
 from riskgraph.store.tables.encoding import to_array
 
+# Only a project with overrides has these.
+OVERRIDDEN = ["model_grade", "override_reason"]
 LOAN_SCORES = ["pd", "decision", "grade", "community", "contagion", "expected_return", "reasons"]
-PARTY_SCORES = ["pd", "grade", "community", "contagion", "stability"]
+LOAN_SCORES += OVERRIDDEN
+PARTY_SCORES = ["pd", "grade", "model_grade", "community", "contagion", "stability"]
 TIE_SCORES = ["probability", "reverse_probability", "stability", "kept"]
-HISTORY = ["loan_id", "pd", "decision", "grade", "contagion"]
+HISTORY = ["loan_id", "pd", "decision", "grade", "contagion", *OVERRIDDEN]
 
 # Up to this many ties change in the same transaction as the loans and parties.
 TIES_AT_ONCE = 250_000
@@ -76,11 +79,16 @@ def current_run(db: Database) -> Run | None:
 
 
 def read_scores(db: Database, run: Run) -> pd.DataFrame:
-    """The `HISTORY` columns of one run, sorted by loan; NaN where it had no such score."""
+    """The `HISTORY` columns of one run, sorted by loan; NaN where it had no such score.
+
+    A loan was overridden if it has an `override_reason`; otherwise `model_grade` is its `grade`.
+    """
     for found in db.read("store/read_run", **run.parameters(), names=HISTORY):
         arrays = zip(HISTORY, found["arrays"], strict=True)
         scores = pd.DataFrame({name: array for name, array in arrays if array is not None})
-        return scores.replace("", np.nan).reindex(columns=HISTORY).astype({"loan_id": "str"})
+        scores = scores.replace("", np.nan).reindex(columns=HISTORY)
+        scores = scores.astype(dict.fromkeys(["loan_id", *OVERRIDDEN], "str"))
+        return scores.fillna({"model_grade": scores["grade"]})
     when = "" if run.as_of is None else f" as of {run.as_of:%Y-%m-%d}"
     raise InputError(f"The history has no scores by model {run.model}{when}.")
 
