@@ -56,8 +56,9 @@ def test_history_keeps_one_entry_for_a_date_and_model(project):
     assert (runs(project.db), current_run(project.db)) == ([MARCH, APRIL], APRIL)
     assert set(on_graph(project).values()) == {0.2}
     expected = {"loan_id": ["L1", "L2"], "pd": 0.3, "decision": "accept", "grade": [np.nan, "B"]}
+    expected |= {"contagion": np.nan, "model_grade": [np.nan, "B"], "override_reason": None}
     pd.testing.assert_frame_equal(
-        read_scores(project.db, MARCH), pd.DataFrame(expected | {"contagion": np.nan})
+        read_scores(project.db, MARCH), pd.DataFrame(expected).astype({"override_reason": "str"})
     )
     with pytest.raises(InputError, match="m2"):
         read_scores(project.db, Run(None, "m2"))
