@@ -80,3 +80,10 @@ def test_regions_keep_their_earlier_indicators():
     book = book_of(regions=regions, replaced={"regions": pd.DataFrame([change])})
     seen = [cut(book, configured(), day(date)).regions for date in ("2022-05-31", "2022-06-01")]
     assert [rows["col_jobless"].item() for rows in seen] == [3, 9]
+
+
+def test_a_tape_may_start_two_months_after_an_opening_but_not_a_year():
+    opened = {"good": "2020-11-01", "bad": "2020-11-01", "survivor": "2021-01-10"}
+    reports = [tape("good", 0.0), tape("bad", [0.0] * 5 + [120.0] * 19)]
+    status = on_tape(opened, *reports, tape("survivor", 0.0, MONTHS[12:]))
+    assert labels(status) == {"good": 0, "bad": 1, "survivor": -1}

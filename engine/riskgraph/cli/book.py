@@ -4,19 +4,18 @@ from pathlib import Path
 
 import click
 
-from riskgraph.cli.options import EXISTING_FILE
 from riskgraph.cli.output import emit, json_option
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=EXISTING_FILE)
+@click.argument("places", metavar="FILE_OR_URL...", nargs=-1, required=True)
 @click.option("--force", is_flag=True, help="Replace the riskgraph.toml that is here.")
 @json_option
-def init(files: tuple[Path, ...], force: bool, as_json: bool) -> None:
-    """Draft a commented riskgraph.toml from the files."""
+def init(places: tuple[str, ...], force: bool, as_json: bool) -> None:
+    """Draft a commented riskgraph.toml from files, or from a database's tables."""
     from riskgraph.workflows.init import init
 
-    path = init(Path.cwd(), list(files), force)
+    path = init(Path.cwd(), places, force)
     text = f"Drafted {path.name}. Read its comments, then run `riskgraph load`."
     emit({"settings": str(path)}, text, as_json)
 

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ValidationError
 
 from riskgraph.errors import InputError, nearest
+from riskgraph.intake.passwords import without_passwords
 from riskgraph.intake.settings import Repeated, Settings, Source
 
 SETTINGS_FILE = "riskgraph.toml"
@@ -44,7 +45,7 @@ def parse_settings(tables: dict[str, Any]) -> Settings:
     try:
         settings = Settings.model_validate(tables)
     except ValidationError as error:
-        raise InputError(f"{SETTINGS_FILE}: {_first_fault(error)}") from None
+        raise InputError(f"{SETTINGS_FILE}: {without_passwords(_first_fault(error))}") from None
     if conflict := next(_conflicts(settings), None):
         raise InputError(f"{SETTINGS_FILE}: {conflict}.")
     return settings
@@ -184,6 +185,13 @@ def _default_conflicts(settings: Settings) -> Iterator[str]:
         yield "nothing tells a default; give [loans] `outcome` or `defaulted`, or a [default] table"
     if (loans.bad or loans.good) and not loans.outcome:
         yield "[loans] `bad` and `good` list values of `outcome`, which is not set"
+    if loans.outcome and loans.bad == [] and not (loans.defaulted or default):
+        yield (
+            f"[loans] `bad` is empty; list the values of {loans.outcome!r} that mean a default, "
+            "and in `good` those that mean repaid"
+        )
+    if loans.period and not loans.id:
+        yield "[loans] `period` needs `id`, which tells whose row each is"
     if loans.good and not (loans.bad or loans.defaulted or default):
         yield "[loans] `good` needs `bad`, the outcomes that are defaults"
     if isinstance(loans.lgd, float) and not 0 <= loans.lgd <= 1:
@@ -212,6 +220,11 @@ def _model_conflicts(settings: Settings) -> Iterator[str]:
 
 
 def _reading_conflicts(section: Source) -> Iterator[str]:
+    given = [key for key in ("file", "url", "query") if getattr(section, key) is not None]
+    if given not in (["file"], ["url", "query"]):
+        yield "needs `file`, or else `url` and `query`"
+    if "://" in str(section.file):
+        yield "`file` is a path; give a database as `url` and `query`"
     for key, value in section:
         if (
             value in ("", [])

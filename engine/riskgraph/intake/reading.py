@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError, nearest
-from riskgraph.intake import loans, rules
+from riskgraph.intake import loans, rules, tapes
 from riskgraph.intake.parsing.cells import NO_VALUE, CellError, Column, Sheet, folded
 from riskgraph.intake.parsing.dates import read_times
 from riskgraph.intake.parsing.kinds import infer_kind
@@ -75,8 +75,12 @@ class ReadingPlan:
         for sheet in sheets:
             for name in self.named:
                 sheet[name]  # a missing column is the first thing to tell
+        is_tape = "period" in self.roles
+        if self.table == "loans" and not (is_tape or self.applications):
+            tapes.refuse_tape(sheets, self.roles)
         attributes = self._attributes(sheets, kinds) if self.table in WITH_ATTRIBUTES else {}
-        return [self._frame(sheet, attributes) for sheet in sheets]
+        frames = [self._frame(sheet, attributes) for sheet in sheets]
+        return tapes.first_rows(frames) if is_tape and frames else frames
 
     def _attributes(self, sheets: list[Sheet], kinds: dict[str, Kind]) -> dict[str, Kind]:
         """Find each attribute's kind, under its name in the book, the settings or a file."""
@@ -127,11 +131,14 @@ class ReadingPlan:
 
     def _frame(self, sheet: Sheet, attributes: dict[str, Kind]) -> pd.DataFrame:
         frame = pd.DataFrame(self._columns(sheet, attributes), copy=False)
+        key = KEYS.get(self.table, ["id"])
+        for name in self.roles.get("period", []):
+            frame["period"], key = tapes.read_periods(sheet, name), ["id", "period"]
+            sheet.refuse(name, frame["period"].isna(), "every row needs its period")
         left_out = self._settle(sheet, frame)
         frame.index = pd.Index(sheet.rows, name="row")
         if left_out is not None and left_out.any():
             frame = frame[~left_out.to_numpy()]
-        key = KEYS.get(self.table, ["id"])
         if key[0] in self.roles:
             names = [name for role in key for name in self.roles.get(role, [])]
             frame = rules.without_repeats(sheet, frame, key, list(dict.fromkeys(names)))
@@ -269,6 +276,6 @@ def roles_of(table: str, settings: Source) -> dict[str, list[str]]:
     keys["subject"] = keys.get("loan") or keys.get("party")
     return {
         role: listed(keys[role])
-        for role in [*ROLES[table], "direction", "credit", "debit"]
+        for role in [*ROLES[table], "period", "direction", "credit", "debit"]
         if isinstance(keys.get(role), str | list)
     }

@@ -3,12 +3,16 @@
 import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+
+from riskgraph.intake.passwords import without_passwords
 
 # An id may be made of several columns.
 Id = str | list[str]
 Value = str | int | float | bool
 Question = Literal["application", "monitoring"]
+# Saved models and reports hold the settings, so a password never leaves them.
+Url = Annotated[str, PlainSerializer(without_passwords)]
 DayOfMonth = Annotated[int, Field(ge=1, le=31)]
 
 
@@ -17,9 +21,11 @@ class Section(BaseModel):
 
 
 class Source(Section):
-    """What every table read from files takes."""
+    """What every table read from files or from a database takes."""
 
-    file: str | list[str]
+    file: str | list[str] | None = None
+    url: Url | None = Field(default=None, repr=False)
+    query: str | None = None
     features: list[str] | None = None
     ignore: list[str] = []
     categorical: list[str] = []
@@ -40,6 +46,7 @@ class Source(Section):
 class Loans(Source):
     id: Id | None = None
     borrower: Id | None = None
+    period: str | None = None
     opened: str | None = None
     closed: str | None = None
     term: str | None = None

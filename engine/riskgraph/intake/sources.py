@@ -13,6 +13,7 @@ import pandas as pd
 
 from riskgraph.errors import BusyError, InputError, nearest
 from riskgraph.intake.currency import refuse_mixed
+from riskgraph.intake.databases import Database
 from riskgraph.intake.parsing.cells import Sheet
 from riskgraph.intake.parsing.conventions import Conventions
 from riskgraph.intake.parsing.formats import Opener
@@ -32,7 +33,7 @@ READING_KEYS = {
 # The settings that an error asks the user to add when a new file is ambiguous.
 CLARIFYING = ("date_order", "decimal", "encoding", "missing")
 # What is not known of a loan when it is applied for, and what an application can do without.
-AFTERWARDS = ("closed", "defaulted", "outcome", "return", "split")
+AFTERWARDS = ("period", "closed", "defaulted", "outcome", "return", "split")
 DISPENSABLE = ("opened", "benchmark", "lgd", "exposure", "term")
 
 
@@ -77,7 +78,10 @@ class TableSource:
         return any(source.fingerprint == fingerprint for source in earlier)
 
     def files(self, folder: Path) -> list[Path]:
-        """The table's files, sorted by name."""
+        """The table's files, sorted by name. A query is run, and its result is the one file."""
+        if self.settings.url and self.settings.query:
+            database = Database(self.settings.url, Path(folder), self._query_label)
+            return [database.export(self.settings.query, self.name)]
         found = {
             path
             for pattern in listed(self.settings.file)
@@ -90,6 +94,11 @@ class TableSource:
                 "apart; set `id`, or rename the files."
             )
         return sorted(found, key=lambda path: (path.name, path))
+
+    @property
+    def _query_label(self) -> str:
+        own = f" {self.name!r}" * (self.name != self.table)
+        return f"The query of [{self.table}]{own}"
 
     def _matching(self, folder: Path, pattern: str) -> list[Path]:
         path = Path(folder) / Path(pattern).expanduser()
@@ -135,13 +144,14 @@ class TableSource:
 
     def _opened(self, folder: Path, path: Path, kinds: dict[str, Kind]) -> Sheet | pd.DataFrame:
         """A file's cells, or a table without rows if it is empty."""
+        label = self._query_label if self.settings.query else _label(path, folder)
         try:
-            return _open_whole(self.plan, path, _label(path, folder), kinds)
+            return _open_whole(self.plan, path, label, kinds)
         except EmptyFileError:
             # A day without rows is often exported so, and must not stop every later load.
             if path in [Path(folder, name).expanduser() for name in listed(self.settings.file)]:
                 raise
-            return _blank(self.table, _label(path, folder))
+            return _blank(self.table, label)
 
 
 def sources(settings: Settings) -> list[TableSource]:
@@ -187,7 +197,7 @@ def _plan(table: str, section: Source, settings: Settings) -> ReadingPlan:
         plan = replace(plan, days_past_due=rule.days_past_due if rule.threshold >= 30 else None)
     if table == "loans":
         loans, split = settings.loans, settings.model.split
-        several = isinstance(loans.file, list) or glob.has_magic(loans.file)
+        several = isinstance(loans.file, list) or glob.has_magic(loans.file or "")
         plan = replace(
             plan,
             roles=plan.roles | ({"split": [split]} if split else {}),

@@ -6,6 +6,7 @@ import pandas as pd
 
 from riskgraph.errors import InputError
 from riskgraph.files import replacing
+from riskgraph.intake.project import listed
 from riskgraph.intake.settings import Settings
 from riskgraph.intake.sources import sources
 
@@ -18,11 +19,10 @@ def check_output(path: Path, folder: Path, settings: Settings, *inputs: Path) ->
     """Refuse, before any work is done, a path that cannot or must not be written."""
     if not path.name.lower().endswith(ENDINGS) or path.is_dir():
         raise InputError(f"Cannot write {path}; name a file that ends in {', '.join(ENDINGS)}.")
-    patterns = [source.settings.file for source in sources(settings)]
-    listed = [name for file in patterns for name in ([file] if isinstance(file, str) else file)]
+    patterns = [name for source in sources(settings) for name in listed(source.settings.file)]
     target = path.resolve()
     if target in map(Path.resolve, inputs) or any(
-        target.match(str((folder / name).resolve())) for name in listed
+        target.match(str((folder / name).resolve())) for name in patterns
     ):
         raise InputError(f"{path} is among the input files; write to another name.")
 

@@ -13,6 +13,8 @@ from riskgraph.timeline.book import Book
 
 # A loan has left the book once the tape has gone on for this long without it.
 OFF_THE_TAPE = np.timedelta64(65, "D")
+# A loan may join the tape only with its first instalment, at the end of the second month on.
+JOINING = np.timedelta64(93, "D")
 FLAGS = dict.fromkeys(["1", "y", "yes", "t", "true"], 1.0)
 FLAGS |= dict.fromkeys(["0", "n", "no", "f", "false"], 0.0)
 
@@ -115,10 +117,19 @@ def watched(book: Book, settings: Settings, rows: pd.DataFrame, until: pd.Series
             if not lists_everyone(reports):
                 seen |= rows["moment"] >= reports["date"].min() - lead - OFF_THE_TAPE
                 continue
-            spanned = rows["moment"] >= known_at(reports["date"]).min() - lead
-            spanned &= until <= reports["known"].max() + OFF_THE_TAPE
-            seen |= spanned & (brief | within(rows[subject], reports["subject"]))
+            early = known_at(reports["date"]).min() - rows["moment"]
+            listed = _listed(rows, subject, reports) & (early <= (JOINING if lead else lead))
+            lasts = until <= reports["known"].max() + OFF_THE_TAPE
+            seen |= lasts & (listed | (brief & (early <= lead)))
     return seen
+
+
+def _listed(rows: pd.DataFrame, subject: str, reports: pd.DataFrame) -> pd.Series:
+    """Mark the rows that a tape lists in time. A loan that joins later has joined by surviving."""
+    dates = np.append(np.sort(reports["date"].unique()), np.datetime64("NaT"))
+    due = dates[np.searchsorted(dates[:-1], rows["moment"] + JOINING)]
+    joined = reports.groupby("subject")["date"].min().reindex(rows[subject]).set_axis(rows.index)
+    return joined.notna() & ~(joined > due)
 
 
 def arrears(records: pd.DataFrame, rule: Default) -> tuple[np.ndarray, np.ndarray]:
@@ -126,13 +137,15 @@ def arrears(records: pd.DataFrame, rule: Default) -> tuple[np.ndarray, np.ndarra
     absent = pd.Series(np.nan, index=records.index)
     days, flag = (
         records.get(ATTRIBUTE + name, absent) if name else absent
-        for name in (rule.days_past_due, rule.flag)
+        for name in (rule.past_due, rule.flag)
     )
     if kind_of(days) != "number" and days.notna().any():
-        raise InputError(
-            f"[default] days_past_due names {rule.days_past_due!r}, which must hold numbers."
-        )
-    return days.to_numpy(dtype=float), _flags(flag, rule).to_numpy(dtype=float)
+        key = "months_past_due" if rule.months_past_due else "days_past_due"
+        raise InputError(f"[default] {key} names {rule.past_due!r}, which must hold numbers.")
+    late = days.to_numpy(dtype=float)
+    if rule.months_past_due:  # three instalments behind is more than 90 days
+        late = np.where(late > 0, 30 * late + 1, late.clip(0))
+    return late, _flags(flag, rule).to_numpy(dtype=float)
 
 
 def _flags(flag: pd.Series, rule: Default) -> pd.Series:

@@ -11,7 +11,10 @@ def drafted(settings_of):
     """The settings drafted from all of a folder's files, and the tables that they read."""
 
     def drafted(folder):
-        settings = settings_of(draft_settings(list(folder.iterdir()), folder))
+        text = draft_settings(list(folder.iterdir()), folder)
+        if folder.name == "berka":  # its statuses are letters, which only the bank can explain
+            text = text.replace("bad = []", 'bad = ["B", "D"]').replace("good = []", 'good = ["A"]')
+        settings = settings_of(text)
         tables = {s.name: pd.concat(s.read(folder, s.files(folder), {})) for s in sources(settings)}
         return settings, tables
 
@@ -62,7 +65,7 @@ def test_a_bank_with_every_sort_of_table(tmp_path, drafted):
         "accounts": 60,
     }
     assert (settings.loans.id, settings.loans.borrower) == ("Contract No", "Client")
-    assert (settings.default.days_past_due, settings.model.scoring) == ("dpd", "monitoring")
+    assert settings.default.days_past_due == "dpd"
     assert {history.name: history.lag_days for history in settings.history} == {
         "accounts": 180,
         "tape": 0,

@@ -2,13 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import partial
 
-from riskgraph.intake.draft.loans import LOAN, LoanBook
+from riskgraph.intake.draft.loans import FIRST_PERIOD, LoanBook
 from riskgraph.intake.draft.profiles import (
     AMOUNT,
     CURRENCY,
-    ID,
-    PARTY,
     Field,
     Profile,
     is_full_time,
@@ -17,27 +16,55 @@ from riskgraph.intake.draft.profiles import (
     is_number,
     is_time,
 )
+from riskgraph.intake.draft.tapes import TapeProfile
 from riskgraph.intake.draft.text import DraftTable
+from riskgraph.intake.tapes import ID, LOAN, PARTY
 
-PAYER = f"(payer|sender|from|source|src|debtor|buyer|originator)({PARTY}|{ID})?|{PARTY}from"
-PAYEE = (
-    f"(payee|receiver|recipient|to|target|dst|creditor|seller|beneficiary)({PARTY}|{ID})?|{PARTY}to"
+PAYER = (
+    f"(payer|sender|from|source|src|debtor|buyer|originator)({PARTY}|{ID})?"
+    f"|({PARTY}|name)(from|orig|origin)"
 )
+PAYEE = (
+    f"(payee|receiver|recipient|to|target|dst|creditor|seller|beneficiary)({PARTY}|{ID})?"
+    f"|({PARTY}|name)(to|dest|destination)"
+)
+CREDIT = "(credit|deposit|paidin|moneyin|inflow|cr)s?(amount|amt)?"
+DEBIT = "(debit|withdrawal|paidout|moneyout|outflow|dr)s?(amount|amt)?"
+NUMBERED = "step|period|time|t|(hour|day|week|month|quarter)(no|number|index)?"
 HOLDER = f"(guarantor|owner|director|parent|referrer|supplier|shareholder){ID}?"
 OWN_ID = f"(trans|transaction|txn|tx|payment)?{ID}"
 KIND = "kind|type|category|.*(kind|type)|relation|relationship|operation"
 REGION = f".*(region|district|area|state|county|province|city|zip|postcode){ID}?"
 KNOWN = ".*(known|filed|filing|publish|received).*"
 OUTFLOW = r"\b(debit|withdrawal|out|outflow|outgoing|dr?|dbit)\b"
+BALANCE = ".*(balance|exposure|outstanding|upb)|balance.*"
 SINGLE = ("parties", "payments", "transactions", "series", "regions", "default")
 
 
 def other_tables(profiles: list[Profile], book: LoanBook) -> tuple[list[DraftTable], list[Profile]]:
     """The tables that the files make, and the files that make none."""
     guesser = _Guesser(book, [book.profile])
+    if book.tape and book.default:
+        guesser.tables += [_own_history(book.tape), book.default]
     unplaced = [profile for profile in profiles if not guesser.place(profile)]
     # Regions come last, as the parties may be what names them.
     return guesser.tables, [profile for profile in unplaced if not guesser.place_regions(profile)]
+
+
+def _own_history(tape: TapeProfile) -> DraftTable:
+    """The loans file read once more, for what changes from month to month."""
+    profile = tape.profile
+    table = profile.table("history", "The same rows as a tape.", "tape")
+    table.set("loan", tape.loan.name)
+    table.set("date", tape.period.name)
+    others = [f for f in profile.fields if f is not tape.loan and f is not tape.period]
+    steady = [found.name for found in others if not tape.changes(found)]
+    balance = profile.find(BALANCE, where=lambda f: is_number(f) and f.name not in steady)
+    table.set("exposure", balance and balance.name)
+    later = [found.name for found in others if is_later(found, tape.period)]
+    table.set("ignore", [*dict.fromkeys(steady + later)], "these do not tell of the row's month")
+    profile.add_doubts(table, attributes=True)
+    return table
 
 
 @dataclass
@@ -45,15 +72,17 @@ class _Guesser:
     book: LoanBook
     described: list[Profile]
     tables: list[DraftTable] = field(default_factory=list)
+    default: DraftTable | None = None  # of the table that is being tried
 
     def place(self, profile: Profile) -> bool:
         guesses = (self._payments, self._tape, self._ledger, self._links, self._parties)
         for guess in (*guesses, self._accounts, self._events, self._series):
             profile.used.clear()
+            self.default = None
             if (table := guess(profile)) and self._is_free(table.sort):
                 profile.add_doubts(table, table.sort in ("parties", "history", "series"))
-                self.tables.append(table)
-                self._add_default(profile, table)
+                _ask_for_calendar(table, profile)
+                self.tables += [table, self.default] if self.default else [table]
                 return True
         profile.used.clear()
         return False
@@ -116,14 +145,19 @@ class _Guesser:
         amount = profile.find(AMOUNT, where=is_number)
         direction = profile.find(".*", where=_outflows)
         signed = amount and amount.numbers is not None and (amount.numbers < 0).any()
-        if not (party and date and amount and (direction or signed)):
+        credit, debit = (profile.find(side, where=is_number) for side in (CREDIT, DEBIT))
+        if not (party and date and ((credit and debit) or (amount and (direction or signed)))):
             return None
         table = profile.table("transactions", "The ledger of the borrowers' accounts.")
         table.set("party", self._id(profile, party))
         table.set("date", profile.take(date))
-        table.set("amount", profile.take(amount), "" if direction else "negative for an outflow")
+        if credit and debit:
+            table.set("credit", profile.take(credit), "money in")
+            table.set("debit", profile.take(debit), "money out")
+        else:
+            table.set("amount", profile.take(amount), "negative for an outflow" * (not direction))
         table.set("id", profile.claim(OWN_ID, where=lambda found: found.unique))
-        if direction:
+        if direction and "amount" in table.values:
             table.set("direction", profile.take(direction))
             table.set("outflow", _outflows(direction), "CHECK: any other value is an inflow")
         table.set("balance", profile.claim(".*balance.*", where=is_number))
@@ -165,8 +199,18 @@ class _Guesser:
         return table
 
     def _tape(self, profile: Profile) -> DraftTable | None:
-        loan = self._referring(profile, self.book.id, LOAN)
-        return self._history(profile, "loan", loan) if loan and loan.is_named(LOAN) else None
+        book = self.book
+        loan, date = self._referring(profile, book.id, LOAN), _date(profile)
+        if not (book.id and loan and date):
+            return None
+        tape = TapeProfile(profile, loan, date)
+        if self._is_free("default") and not book.defaulted:
+            self.default = tape.default_table()
+        if not (loan.is_named(LOAN) or self.default):
+            return None
+        if self.default and not book.opened:
+            book.opened = book.profile.pick(".*", where=partial(tape.starts_at, book.id))
+        return self._history(profile, "loan", loan)
 
     def _accounts(self, profile: Profile) -> DraftTable | None:
         party = self._party(profile)
@@ -174,7 +218,8 @@ class _Guesser:
         return self._history(profile, "party", party) if party and measures else None
 
     def _history(self, profile: Profile, subject: str, key: Field) -> DraftTable | None:
-        known = profile.claim(KNOWN, ".*(close|repaid).*", where=is_time)
+        # On a tape, a date of closing is blank while the loan runs, and is not when a row came.
+        known = profile.claim(KNOWN, *[".*(close|repaid).*"] * (subject == "party"), where=is_time)
         if not (date := _date(profile)):
             return None
         table = profile.table("history", f"Values of a {subject} that change over time.")
@@ -187,22 +232,9 @@ class _Guesser:
         else:
             table.suggest("lag_days", 5, "CHECK: if rows reach you after their date")
         if subject == "loan":
-            table.set(
-                "exposure", profile.claim(".*(balance|exposure|outstanding)", where=is_number)
-            )
+            table.set("exposure", profile.claim(BALANCE, where=is_number))
         _add_attributes(table, profile, None if known else date)
         return table
-
-    def _add_default(self, profile: Profile, history: DraftTable) -> None:
-        if "loan" not in history.values or not self._is_free("default") or self.book.defaulted:
-            return
-        table = DraftTable("default", "When the tape shows a default.")
-        table.set("days_past_due", profile.claim("dpd|days.*(due|late|arrears)", where=is_number))
-        if table.values:
-            table.set("threshold", 90, "CHECK: days")
-        table.set("flag", profile.claim("(is|in)?default(ed|flag)?", where=is_number))
-        if table.values:
-            self.tables.append(table)
 
     def _events(self, profile: Profile) -> DraftTable | None:
         if not (party := self._party(profile)):
@@ -227,7 +259,19 @@ class _Guesser:
 
 
 def _date(profile: Profile) -> Field | None:
-    return profile.find("date|month|period|.*(approv|open|book).*", ".*", where=is_full_time)
+    names = ("date|month|.*(period|report|asof|cutoff).*", ".*(approv|open|book).*", ".*")
+    return profile.find(*names, where=is_full_time) or profile.find(NUMBERED, where=_is_numbered)
+
+
+def _is_numbered(found: Field) -> bool:
+    return found.filled and found.numbers is not None and bool((found.numbers % 1 == 0).all())
+
+
+def _ask_for_calendar(table: DraftTable, profile: Profile) -> None:
+    """A guess at when numbered periods were could show a model the future, so `load` asks."""
+    if "date" in table.values and not profile[table.values["date"]].is_time:
+        table.suggest("period_unit", "days", "CHECK: time is numbered here; how long is a period?")
+        table.suggest("period_start", FIRST_PERIOD, "CHECK: the day on which period 0 begins")
 
 
 def _years_spanned(date: Field) -> int:

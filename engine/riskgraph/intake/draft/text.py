@@ -29,6 +29,10 @@ class DraftTable:
             self.values[key] = value
             self.lines.append(_line(key, value, why))
 
+    def leave_blank(self, key: str, why: str) -> None:
+        """Add a list that the user must fill in, since `load` refuses it while it is empty."""
+        self.lines.append(_line(key, [], why))
+
     def suggest(self, key: str, value: Any, why: str) -> None:
         """Add a setting as a comment, for the user to switch on."""
         self.lines.append(f"# {_line(key, value, why)}")
@@ -43,5 +47,11 @@ class DraftTable:
 
 
 def _line(key: str, value: Any, why: str) -> str:
-    written = value if isinstance(value, datetime.date) else json.dumps(value, ensure_ascii=False)
-    return f"{key} = {written}" + (f"  {comment(why)}" if why else "")
+    return f"{key} = {_written(value)}" + (f"  {comment(why)}" if why else "")
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{_written(key)} = {_written(each)}" for key, each in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    return str(value) if isinstance(value, datetime.date) else json.dumps(value, ensure_ascii=False)

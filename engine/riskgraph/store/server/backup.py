@@ -12,6 +12,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from riskgraph.errors import InputError, ServerError
 from riskgraph.files import replacing
+from riskgraph.intake.passwords import without_passwords
 from riskgraph.progress import log
 from riskgraph.store.connection import kill_if_disabled, open_database
 from riskgraph.store.locks import STATE, locked
@@ -139,7 +140,6 @@ def _check_target(path: Path, server: PrivateServer) -> None:
 
 def _pack(path: Path, dump: Path, server: PrivateServer) -> None:
     files = [file for top in _saved(server.state) for file in (top, *sorted(top.rglob("*")))]
-    files += server.folder.glob(SETTINGS)
     try:
         with replacing(path) as draft, draft.open("wb") as stream:
             draft.chmod(0o600)
@@ -148,6 +148,10 @@ def _pack(path: Path, dump: Path, server: PrivateServer) -> None:
                 archive.write(dump, DUMP, ZIP_STORED)  # already compressed
                 for file in files:
                     archive.write(file, file.relative_to(server.folder))
+                for file in server.folder.glob(SETTINGS):
+                    # Latin-1 gives every other byte back as it was.
+                    text = without_passwords(file.read_bytes().decode("latin-1"))
+                    archive.writestr(SETTINGS, text.encode("latin-1"))
             stream.flush()
             os.fsync(stream.fileno())
     except OSError as error:

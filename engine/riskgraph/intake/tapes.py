@@ -1,0 +1,170 @@
+"""A loans file that is a tape, with a row for each loan and month: how it is told, and read."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from riskgraph.errors import InputError
+from riskgraph.intake.parsing.cells import Sheet, folded
+from riskgraph.intake.parsing.dates import read_times
+from riskgraph.intake.parsing.kinds import infer_kind
+from riskgraph.intake.parsing.numbers import read_numbers
+
+# Patterns match a column's whole name, in lower case and without spaces or punctuation.
+ID = "(id|identifier|no|nr|num|number|code|key|ref|reference)"
+LOAN = (
+    f".*(loan|contract|facility|application|agreement|exposure|mortgage)(seq|sequence)?{ID}"
+    "|(id)?(loan|contract|facility)"
+)
+HOLDER = "(borrower|customer|client|cust|firm|company|obligor|debtor|party|member|account|acct)"
+PARTY = f"(original|new)?{HOLDER}{ID}?|id{HOLDER}|user(name|id)"
+PERIOD = (
+    ".*(period|date|asof|snapshot|report|cutoff|cycle|yyyymm).*|.*(month|time|quarter|year|dt)"
+    "|t|step|ym|mob|months(onbook|balance)|loanage"
+)
+# A column without a telling name is tried on this many rows.
+SAMPLE = 20_000
+
+
+@dataclass(frozen=True)
+class Tape:
+    """The columns of a tape. `loan` may only be a value that goes with the loan, unless `named`."""
+
+    loan: str
+    period: str
+    named: bool
+
+
+def is_named(name: str, pattern: str) -> bool:
+    return bool(re.fullmatch(pattern, re.sub(r"\W", "", folded(name))))
+
+
+def find_tape(sheets: list[Sheet], borrower: Sequence[str] = ()) -> Tape | None:
+    """Find a column whose values recur once in each of a run of periods.
+
+    A `borrower` may well recur, and all its values with it, so then only a loan's id counts.
+    """
+    names = [c.name for c in sheets[0].columns.values() if all(c.name in s for s in sheets)]
+    periods = [name for name in names if _may_be_period(sheets, name)]
+    others = [name for name in names if folded(name) not in map(folded, borrower)]
+    others = [name for name in others if not borrower or is_named(name, f"{LOAN}|{ID}")]
+    steps: dict[str, list[np.ndarray]] = {}
+    for name, named, keys in _recurring(sheets, others) if periods else ():
+        for period in (period for period in periods if period != name):
+            if period not in steps:
+                steps[period] = _steps(sheets, period)
+            if any(_runs(keys, each[: len(keys)]) for each in steps[period]):
+                return Tape(name, period, named)
+    return None
+
+
+def refuse_tape(sheets: list[Sheet], roles: dict[str, list[str]]) -> None:
+    """Refuse to read a tape as loans: a model would be tested on the loans that it had learned."""
+    ids = roles.get("id", [])
+    if len(ids) == 1 and (len(sheets) > 1 or is_named(ids[0], LOAN)):
+        # Later exports of the same loans, or loans whose repeats `without_repeats` refuses.
+        sheets = [s for s in sheets if _codes([s], ids[0]).max(initial=0) < len(s.rows) / 2]
+    tape = find_tape(sheets, roles.get("borrower", [])) if sheets else None
+    if tape is None or (len(ids) == 1 and ids != [tape.loan] and _opens(roles, tape)):
+        return
+    loan = f'id = "{tape.loan}"' if tape.named else "`id`, which needs a column of its own,"
+    raise InputError(
+        f"{sheets[0].label} is a tape, not a list of loans: the same {tape.loan} comes back for "
+        f'one {tape.period} after another. Set {loan} and period = "{tape.period}" under [loans], '
+        "or let `riskgraph init` draft the settings; if each row is a new loan, set `borrower`."
+    )
+
+
+def read_periods(sheet: Sheet, name: str) -> np.ndarray:
+    """Numbers that put the rows in order of time, from dates or from numbered periods."""
+    column = sheet[name]
+    try:
+        times = read_times(sheet, column, period_end=False)
+    except InputError:
+        if infer_kind([(sheet, column)]) != "number":
+            raise
+        return read_numbers(sheet, column)
+    return np.where(np.isnat(times), np.nan, times.astype(np.int64))
+
+
+def first_rows(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Of the files of a tape, each loan's earliest row, with what all its rows say of its end."""
+    ends = ["closed", "defaulted", "outcome"]
+    rows = pd.concat([frame[["id", "period", *ends]] for frame in frames], keys=range(len(frames)))
+    rows = rows.sort_values("period", kind="stable")
+    loans = rows.groupby("id")
+    last = rows.drop_duplicates("id", keep="last").set_index("id")["outcome"]
+    ended = loans[ends[:2]].min().assign(outcome=last.mask(loans["outcome"].max() == 1, 1.0))
+    first = rows.drop_duplicates("id").index
+    kept = []
+    for place, frame in enumerate(frames):
+        own = first.get_level_values(1)[first.get_level_values(0) == place]
+        frame = frame[frame.index.isin(own)].drop(columns="period")
+        frame[ends] = ended.reindex(frame["id"]).set_axis(frame.index)
+        kept.append(frame)
+    return kept
+
+
+def _opens(roles: dict[str, list[str]], tape: Tape) -> bool:
+    """Whether the periods are the openings of loans with ids: a borrower may take one a month."""
+    return roles.get("opened") == [tape.period] and not is_named(tape.loan, LOAN)
+
+
+def _may_be_period(sheets: list[Sheet], name: str) -> bool:
+    if is_named(name, PERIOD):
+        return True
+    column = sheets[0][name]
+    few = column.taken(np.arange(len(column.codes)) < 50)
+    months = all(re.fullmatch(r"(19|20)\d{4}|\d\d(19|20)\d\d", t) for t in few.texts.to_pylist())
+    return months or infer_kind([(sheets[0], few)]) == "time"
+
+
+def _codes(sheets: list[Sheet], name: str, rows: int | None = None) -> np.ndarray:
+    """A number for each row's text, in order of first appearance."""
+    cells = [sheet[name].texts.take(sheet[name].codes[:rows]) for sheet in sheets]
+    return np.asarray(pa.concat_arrays(cells)[:rows].dictionary_encode().indices, dtype=np.int64)
+
+
+def _recurring(sheets: list[Sheet], names: list[str]) -> Iterator[tuple[str, bool, np.ndarray]]:
+    """Columns that may tell a tape's loans apart, whether their names say so, and their codes."""
+    ids = [name for kind in (LOAN, ID, PARTY) for name in names if is_named(name, kind)]
+    for name in ids:
+        keys = _codes(sheets, name)
+        if 2 <= keys.max(initial=0) + 1 <= len(keys) / 1.5:
+            yield name, True, keys
+    samples = {name: _codes(sheets, name, SAMPLE) for name in names if name not in ids}
+    varied = {n: keys for n, keys in samples.items() if 20 <= keys.max(initial=0) < len(keys) / 2}
+    for name in sorted(varied, key=lambda name: -varied[name].max())[:3]:
+        yield name, _is_key(sheets, name, varied), varied[name]
+
+
+def _is_key(sheets: list[Sheet], name: str, varied: dict[str, np.ndarray]) -> bool:
+    """Whether a column is text or the first, and no column tells more loans apart."""
+    first = next(iter(sheets[0].columns.values())).name
+    finest = varied[name].max() == max(keys.max() for keys in varied.values())
+    is_text = infer_kind([(sheet, sheet[name]) for sheet in sheets]) == "text"
+    return bool(finest and (is_text or (name == first and is_named(name, r".*id|\D{0,6}1"))))
+
+
+def _steps(sheets: list[Sheet], name: str) -> list[np.ndarray]:
+    """Each row's place among the periods: as they are written and, for dates, by month."""
+    try:
+        # Copies, so that trying a column leaves no note and settles nothing.
+        copies = [replace(sheet, notes=[], shown={}) for sheet in sheets]
+        periods = np.nan_to_num(np.concatenate([read_periods(sheet, name) for sheet in copies]))
+    except InputError:
+        return [_codes(sheets, name)]
+    months = periods.astype(np.int64).astype("datetime64[s]").astype("datetime64[M]")
+    return [pd.factorize(each, sort=True)[0] for each in (periods, months.astype(np.int64))]
+
+
+def _runs(keys: np.ndarray, steps: np.ndarray) -> bool:
+    """Whether a key's rows nearly always follow one another, a period at a time."""
+    some = keys < 5_000
+    order = np.lexsort((steps[some], keys[some]))
+    gaps = np.diff(steps[some][order])[np.diff(keys[some][order]) == 0]
+    return len(gaps) >= 4 and (gaps == 1).mean() >= 0.8
