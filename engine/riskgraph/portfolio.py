@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from riskgraph.pipeline.network_tables import NetworkTables
     from riskgraph.pipeline.view import Target
     from riskgraph.workflows.ecl import CreditLosses
-    from riskgraph.workflows.explain import Explanation
+    from riskgraph.workflows.explanation import Explanation
     from riskgraph.workflows.load import LoadResult
     from riskgraph.workflows.refresh import Refresh
     from riskgraph.workflows.stress import Stress
@@ -148,16 +148,24 @@ class Portfolio:
         return score(self.folder, data, as_of, _path(out), target).scores
 
     def explain(
-        self, loan: str | int, as_of: DateLike | None = None, *, target: "Target" = "default"
+        self,
+        loan: int | PathName | pd.DataFrame | pd.Series | dict[str, Any],
+        as_of: DateLike | None = None,
+        *,
+        application: str | int | None = None,
+        target: "Target" = "default",
     ) -> "Explanation":
         """Take one score apart.
 
         Parameters
         ----------
-        loan : str or int
-            The id of an open loan.
+        loan : str, int, path, DataFrame, Series or dict
+            The id of a loan that is open or in default, or of a borrower, whose worst loan is
+            explained. Or a new application: a row shaped like the loans file, or a file of them.
         as_of : str or date, optional
             Use only what was known by the end of this day. The default is the book's date.
+        application : str or int, optional
+            The id of the application to explain, where `loan` holds several.
         target : {"default", "churn"}
             What the model forecasts.
 
@@ -169,10 +177,16 @@ class Portfolio:
         Examples
         --------
         >>> book.explain("L001798").reasons  # doctest: +SKIP
+        >>> book.explain("applications.csv", application="A17").score  # doctest: +SKIP
         """
         from riskgraph.workflows.explain import explain
 
-        return explain(self.folder, str(loan), as_of, target)
+        asked = pd.DataFrame([dict(loan)]) if isinstance(loan, pd.Series | dict) else loan
+        chosen = None if application is None else str(application)
+        if isinstance(asked, PathLike):
+            return explain(self.folder, Path(asked), as_of, target, chosen)
+        what = asked if isinstance(asked, pd.DataFrame) else str(asked)
+        return explain(self.folder, what, as_of, target, chosen)
 
     def stress(
         self,

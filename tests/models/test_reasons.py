@@ -55,8 +55,8 @@ def test_a_breakdown_is_the_whole_of_one_score(model):
 
 def test_reasons_name_what_was_planted_in_plain_words(model):
     first, *others = adverse_reasons(model, loan(2.5, None, "mine")).iloc[0].dropna()[:3]
-    assert first.startswith("leverage is high (leverage >= ")
-    assert others == ["margin is missing", "sector = mine"]
+    assert first == "Leverage is high (2.5)"
+    assert others == ["Margin is not given", "Sector is mine"]
     assert adverse_reasons(model, loan(-2, 2, "farm")).isna().all(axis=None)
 
 
@@ -67,7 +67,7 @@ def test_reasons_follow_the_contributions_row_by_row(model, book):
     for given, (_, raised) in zip(reasons.values, model.contributions(X).iterrows(), strict=True):
         given, ranked = given[pd.notna(given)], raised.sort_values(ascending=False)
         assert len(given) >= (raised >= 0.05).sum() and (ranked[: len(given)] > 0).all()
-        assert all(name in words for name, words in zip(ranked.index, given, strict=False))
+        assert all(name in words.lower() for name, words in zip(ranked.index, given, strict=False))
     assert adverse_reasons(model, X[7:8]).equals(reasons[7:8])
 
 

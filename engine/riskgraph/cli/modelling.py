@@ -52,13 +52,19 @@ def score(file: Path | None, as_of: str | None, out: Path, target: "Target", as_
 
 
 @click.command()
-@click.argument("loan")
+@click.argument("what", metavar="ID|FILE")
+@click.argument("application", required=False)
 @as_of_option
 @target_option
 @json_option
-def explain(loan: str, as_of: str | None, target: "Target", as_json: bool) -> None:
-    """Show one score's sub-features, votes and counterparties."""
+def explain(
+    what: str, application: str | None, as_of: str | None, target: "Target", as_json: bool
+) -> None:
+    """Show the reasons, contributions, votes and counterparties behind one score.
+
+    ID is a loan or a borrower. FILE holds new applications, and APPLICATION is the id of one.
+    """
     from riskgraph.workflows.explain import explain
 
-    result = explain(Path.cwd(), loan, as_of, target)
+    result = explain(Path.cwd(), what, as_of, target, application)
     emit(result.to_dict(), result.summary(), as_json)

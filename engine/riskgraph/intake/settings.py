@@ -187,6 +187,7 @@ class FactorNetworkSettings(Section):
 
 class NetworkSettings(Section):
     window_months: int = Field(default=12, gt=0)
+    traits: list[str] = []
 
 
 class ModelSettings(Section):
@@ -216,6 +217,13 @@ class Ecl(Section):
     life_months: int = Field(default=36, ge=1, le=720)
 
 
+class Reason(Section):
+    """The lender's sentence for whatever these columns, tables or features add to a pd."""
+
+    features: list[str] = Field(min_length=1)
+    text: str = Field(min_length=1)
+
+
 class Settings(Section):
     loans: Loans
     parties: Parties | None = None
@@ -235,3 +243,4 @@ class Settings(Section):
     ecl: Ecl = Ecl()
     bins: dict[str, list[float] | list[list[Value]]] = {}
     criteria: dict[str, list[str]] = {}
+    reasons: dict[str, Reason] = {}

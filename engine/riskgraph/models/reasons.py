@@ -4,6 +4,7 @@ Each function takes a fitted `VotingEnsemble` or `Scorecard`, or a `SemiSupervis
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +13,15 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from riskgraph.errors import InputError
-from riskgraph.models.binning.binner import SubFeatureBinner
 from riskgraph.models.binning.bins import Intervals
 from riskgraph.models.ensemble.committee import Committee
-from riskgraph.models.raw_values import as_weights
+from riskgraph.models.ensemble.ranks import Coding
+from riskgraph.models.explaining.phrases import Phrase
+from riskgraph.models.explaining.wording import Wording
+from riskgraph.models.raw_values import as_numbers, as_weights
 
-# A feature that raises the odds of default by less than about 5% is no reason to give a borrower.
-LEAST_REASON = 0.05
+# Within this many standard deviations of the median rank, a value is neither low nor high.
+USUAL = 0.25
 OTHER_LAYER = "other"
 
 
@@ -51,28 +54,43 @@ def adverse_reasons(model: Any, X: Any, count: int = 4) -> pd.DataFrame:
     >>> X = pd.DataFrame({"guarantors": [0] * 200 + [1] * 200})
     >>> model = Scorecard().fit(X, [1] * 60 + [0] * 140 + [1] * 10 + [0] * 190)
     >>> adverse_reasons(model, X[:1]).loc[0, "reason_1"]
-    'guarantors is low (guarantors < 1)'
+    'Guarantors is 0'
     """
     committee = _committee(model)
     frame = committee._matched(X)
-    raised = committee.contributions(frame).to_numpy()
-    worst_first = np.argsort(-raised, axis=1, kind="stable")[:, :count]
-    worst = np.take_along_axis(raised, worst_first, axis=1)
-    slight = worst < LEAST_REASON
-    # A rejected borrower is owed a reason, even where no one feature counted for much.
-    owed = np.flatnonzero(slight[:, 0] & (worst[:, 0] > 0))
-    if len(owed):
-        slight[owed, 0] = committee._probability(frame.iloc[owed]) < committee.cutoff_
-    worst_first[slight] = -1
-    codes = committee.binner_.codes(frame)
-    reasons = np.full((len(frame), count), None)
-    for position in np.unique(worst_first[~slight]):
-        rows, places = np.nonzero(worst_first == position)
-        reasons[rows, places] = _in_words(
-            committee.binner_, frame.iloc[rows, position], codes[rows, position]
-        )
-    names = [f"reason_{place + 1}" for place in range(count)]
-    return pd.DataFrame(reasons, index=frame.index, columns=names, dtype="str")
+    codings = committee._ranks.codings
+    wording = Wording({name: scaled(Phrase.of_column(name), codings[name]) for name in frame})
+    values = [
+        as_numbers(column, bins.kind) if isinstance(bins, Intervals) else column.to_numpy()
+        for (_, column), bins in zip(frame.items(), (c.bins for c in codings.values()), strict=True)
+    ]
+    rejected = committee._probability(frame) >= committee.cutoff_
+    reasons = wording.reasons(committee.contributions(frame).to_numpy(), values, rejected, count)
+    return reasons_table(reasons, frame.index)
+
+
+def reasons_table(reasons: np.ndarray, index: pd.Index) -> pd.DataFrame:
+    """An array of reasons as the columns `reason_1`, `reason_2` and so on."""
+    names = [f"reason_{place + 1}" for place in range(reasons.shape[1])]
+    return pd.DataFrame(reasons, index=index, columns=names, dtype="str")
+
+
+def scaled(phrase: Phrase, coding: Coding) -> Phrase:
+    """The phrase, knowing which of its feature's values were low or high in training."""
+    bins = coding.bins
+    if not isinstance(bins, Intervals):
+        return replace(phrase, unit="category")
+    if bins.kind == "flag":
+        return replace(phrase, unit="flag")
+    if bins.kind == "date":
+        phrase = Phrase.of(phrase.subject, ends=("early", "late"), unit="date")
+    usual = None
+    if bins.cuts:
+        usual = bins.cuts[0], float(np.nextafter(bins.cuts[-1], -np.inf))
+    elif coding.knots and coding.knots != [0, 1]:
+        low, high = np.interp([-USUAL, USUAL], coding.scores, coding.knots).tolist()
+        usual = low, high
+    return replace(phrase, usual=phrase.usual or usual, special_codes=tuple(bins.special_codes))
 
 
 def breakdown(model: Any, X: Any) -> pd.DataFrame:
@@ -101,12 +119,12 @@ def breakdown(model: Any, X: Any) -> pd.DataFrame:
     frame = committee._matched(X)
     if len(frame) != 1:
         raise InputError(f"A breakdown is of one loan, but X has {len(frame)} rows.")
-    bins = zip(frame.columns, committee.binner_.codes(frame)[0], strict=True)
+    bins = sub_features(committee, frame).values()
     table = pd.DataFrame(
         {
             "feature": frame.columns,
             "value": frame.astype(object).to_numpy()[0],
-            "sub_feature": [committee.binner_.labels(name)[code] for name, code in bins],
+            "sub_feature": [labels[codes[0]] for labels, codes in bins],
             "contribution": committee.contributions(frame).to_numpy()[0],
         }
     )
@@ -144,14 +162,32 @@ def importance(
     """
     committee = _committee(model)
     frame = committee._matched(X)
-    weight = as_weights(sample_weight, len(frame))
-    weight = np.ones(len(frame)) if weight is None else weight
-    contributions, codes = committee.contributions(frame), committee.binner_.codes(frame)
+    contributions, weight = committee.contributions(frame), as_weights(sample_weight, len(frame))
+    return importance_of(contributions, sub_features(committee, frame), layers, weight)
+
+
+def sub_features(model: Any, X: Any) -> dict[str, tuple[list[str], np.ndarray]]:
+    """For each feature, the labels of its bins and the bin of each row."""
+    committee = _committee(model)
+    frame, binner = committee._matched(X), committee.binner_
+    columns = zip(frame.columns, binner.codes(frame).T, strict=True)
+    return {name: (binner.labels(name), codes) for name, codes in columns}
+
+
+def importance_of(
+    contributions: pd.DataFrame,
+    binned: Mapping[str, tuple[list[str], np.ndarray]],
+    layers: Mapping[str, str],
+    weight: np.ndarray | None = None,
+) -> Importance:
+    """The importance of given contributions. A feature that is not `binned` is one sub-feature."""
+    weight = np.ones(len(contributions)) if weight is None else weight
+    whole = np.zeros(len(contributions), int)
     bins = pd.concat(
-        _by_bin(
-            committee.binner_.labels(name), code, contributions[name].to_numpy(), weight
-        ).assign(feature=name, layer=layers.get(name, OTHER_LAYER))
-        for name, code in zip(frame.columns, codes.T, strict=True)
+        _by_bin(*binned.get(str(name), ([str(name)], whole)), column.to_numpy(), weight).assign(
+            feature=name, layer=layers.get(str(name), OTHER_LAYER)
+        )
+        for name, column in contributions.items()
     )
     # In a model that found nothing, no feature matters more than another.
     size = bins["size"] if bins["size"].any() else bins["rows_share"]
@@ -189,35 +225,3 @@ def _by_bin(
 
 def _largest_first(table: pd.DataFrame, by: str = "share") -> pd.DataFrame:
     return table.sort_values(by, ascending=False, kind="stable", ignore_index=True)
-
-
-def _in_words(binner: SubFeatureBinner, column: pd.Series, codes: np.ndarray) -> np.ndarray:
-    """Each value's sub-feature, or the value itself where its bin is a catch-all."""
-    name = str(column.name)
-    bins, labels = binner._bins[name], binner.labels(name)
-    if isinstance(bins, Intervals) and bins.cuts:
-        return np.array(_with_direction(binner, name, bins), dtype=object)[codes]
-    words = np.array(labels, dtype=object)[codes]
-    vague = codes == (0 if isinstance(bins, Intervals) else len(labels) - 2)
-    words[vague] = [f"{name} = {_printed(value)}" for value in column[vague].tolist()]
-    return words
-
-
-def _with_direction(binner: SubFeatureBinner, name: str, bins: Intervals) -> list[str]:
-    """The labels, saying which intervals are low or high for the training loans."""
-    labels = binner.labels(name)
-    if bins.kind == "flag":
-        return labels
-    low, high = ("early", "late") if bins.kind == "date" else ("low", "high")
-    counts = binner.table(name)["count"].to_numpy()[: bins.ordinary]
-    middles = (counts.cumsum() - counts / 2) / (counts.sum() or 1)
-    for code, middle in enumerate(middles):
-        if code == 0 or middle < 0.35:
-            labels[code] = f"{name} is {low} ({labels[code]})"
-        elif code == len(middles) - 1 or middle > 0.65:
-            labels[code] = f"{name} is {high} ({labels[code]})"
-    return labels
-
-
-def _printed(value: Any) -> str:
-    return f"{value:.10g}" if isinstance(value, float) else str(value)

@@ -1,12 +1,12 @@
 """The network's features for rows: from a snapshot, from priors, and from the cascade."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from riskgraph.errors import InputError, nearest
 from riskgraph.features.history import delinquency
 from riskgraph.keys import within
 from riskgraph.moments import DAY, DAYS_PER_MONTH, end_of
@@ -22,7 +22,6 @@ from riskgraph.store.connection import Database
 from riskgraph.threads import QUERIES_AT_ONCE, side_by_side
 from riskgraph.timeline.loan_status import UNLABELLED
 
-AGE = re.compile(r"(^|[^a-z])age([^a-z]|$)|^years since", re.IGNORECASE)
 BORROWER, CASCADE_PD = "borrower", "cascade pd"
 NOBODY = pd.Series(index=pd.Index([], dtype="str"), dtype="datetime64[s]")
 
@@ -33,8 +32,8 @@ class CascadeInputs:
 
     Attributes
     ----------
-    ages
-        The features that give a borrower's age, which edge probabilities may depend on.
+    traits
+        The features of `[network] traits`, which edge probabilities may depend on.
     outcomes
         In a book without dates, the outcomes that may be seen, by borrower.
     """
@@ -42,7 +41,7 @@ class CascadeInputs:
     view: BookView
     rule: EdgeRule
     priors: Priors
-    ages: list[str]
+    traits: list[str]
     outcomes: pd.Series
 
     def at(self, date: Date, blind_to: int | None = None) -> tuple[Snapshot, PartyState]:
@@ -56,7 +55,7 @@ class CascadeInputs:
         rows, own = view.open_loans(date)
         values = own.values.reindex(columns=self.priors.columns)
         prior = self.priors.by_borrower(rows["borrower"], values, blind_to).reindex(parties)
-        traits = values[self.ages].groupby(rows["borrower"]).max().reindex(parties)
+        traits = values[self.traits].groupby(rows["borrower"]).max().reindex(parties)
         traits["is a borrower"], traits["prior"] = prior.notna().astype(float), prior
         if view.settings.default is not None and view.visibility.outcomes:
             traits["delinquency"] = delinquency(view.book, parties, end_of(date), view.settings)
@@ -84,7 +83,7 @@ class Contagion:
 
     rule: EdgeRule
     priors: Priors
-    ages: list[str]
+    traits: list[str]
     cascade: Cascade
     blind: list[Cascade]
 
@@ -105,9 +104,8 @@ class Contagion:
         if dated and view.visibility.outcomes:
             weight = weight * _own_shares(view, rule, rows.assign(label=label))
         priors = Priors.fit(rows.assign(weight=weight), values, label, view.seed, tuned=dated)
-        numbers = values.select_dtypes("number")
-        ages = [name for name in numbers if AGE.search(name)][:2]
-        inputs = CascadeInputs(view, rule, priors, ages, outcomes_seen(view, rows, label))
+        traits = _traits(view, values)
+        inputs = CascadeInputs(view, rule, priors, traits, outcomes_seen(view, rows, label))
         known = label != UNLABELLED
         rows, values = rows[known].assign(label=label[known]), values[known]
         if dated:
@@ -115,15 +113,15 @@ class Contagion:
                 _dated_case(inputs, date, part, values.loc[part.index])
                 for date, part in by_snapshot(rows)
             ]
-            return cls(rule, priors, ages, replace(unfitted).fit(cases), [])
+            return cls(rule, priors, traits, replace(unfitted).fit(cases), [])
         fold = priors.folds(rows["borrower"])
         fold_inputs = [inputs.at(view.date, number) for number in range(FOLDS)]
         cases = [_case(*fold_inputs[number], rows[fold == number]) for number in range(FOLDS)]
         blind = [_blind_cascade(inputs, fold_inputs[k], rows, fold, k) for k in range(FOLDS)]
-        return cls(rule, priors, ages, replace(unfitted).fit(cases), blind)
+        return cls(rule, priors, traits, replace(unfitted).fit(cases), blind)
 
     def inputs(self, view: BookView, outcomes: pd.Series) -> CascadeInputs:
-        return CascadeInputs(view, self.rule, self.priors, self.ages, outcomes)
+        return CascadeInputs(view, self.rule, self.priors, self.traits, outcomes)
 
     def party_features(
         self, inputs: CascadeInputs, date: Date, db: Database | None = None
@@ -158,7 +156,7 @@ class Contagion:
         return {
             "rule": self.rule.to_state(),
             "priors": self.priors.to_state(),
-            "ages": self.ages,
+            "ages": self.traits,
             "cascade": self.cascade.to_state(),
             "blind": [cascade.to_state() for cascade in self.blind],
         }
@@ -203,6 +201,17 @@ def network_group(column: str) -> str:
         return group_of(column)
     except KeyError:
         return cascades.group_of(column)
+
+
+def _traits(view: BookView, values: pd.DataFrame) -> list[str]:
+    named, numbers = view.settings.network.traits, values.select_dtypes("number").columns
+    for name in named:
+        if name not in numbers:
+            raise InputError(
+                f"[network] traits names {name!r}, which is not a feature that holds numbers."
+                f"{nearest(name, numbers)}"
+            )
+    return list(dict.fromkeys(named))
 
 
 def _failed(view: BookView, date: Date) -> pd.Series:

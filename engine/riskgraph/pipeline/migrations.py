@@ -17,4 +17,6 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     default = state["settings"]["default"] if state["target"] == "default" else None
     # Application models, too, pooled the pds of a borrower's open loans.
     state["pools"] = default is not None and default["level"] == "borrower"
+    # They referred no application.
+    state["familiar"] = None
     return state

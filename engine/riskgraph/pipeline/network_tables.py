@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from riskgraph.keys import within
+from riskgraph.moments import DAYS_PER_MONTH, TIME
 from riskgraph.network.snapshot import Snapshot
 from riskgraph.pipeline.contagion import CascadeInputs, Contagion
 from riskgraph.pipeline.view import Date
@@ -23,9 +23,9 @@ class NetworkTables(NamedTuple):
         `source`, `target`, `payment`, `kind`, `stability`, `kept`, and the `probability` that the
         source's failure would bring down the target, and the `reverse_probability`.
     blame
-        For each borrowing `party`, largest first: a `counterparty`, its `relation` to the party,
-        whether it is `in_default`, its `counterparty_pd`, the `probability` of the edge, and its
-        `share` of the party's risk.
+        For each `party`, largest first: a `counterparty`, its `relation` to the party, whether it
+        is the `main` customer or supplier, whether it is `in_default` and `since` when, its
+        `counterparty_pd`, the `probability` of the edge, and its `share` of the party's risk.
     """
 
     parties: pd.DataFrame
@@ -45,15 +45,18 @@ def network_tables_of(contagion: Contagion, inputs: CascadeInputs, date: Date) -
             "contagion": cascade.contagion(snapshot, state),
         }
     )
-    found = cascade.blame(
-        snapshot, state, np.flatnonzero(within(ids, inputs.view.book.loans["borrower"]))
-    )
+    # An applicant may be a party that has never borrowed.
+    found = cascade.blame(snapshot, state, np.arange(len(ids)))
+    days = np.round(state.failed_months[found["counterparty"]] * DAYS_PER_MONTH)
+    today = pd.Series(date if inputs.view.status.dated else None, found.index, TIME)
     blame = pd.DataFrame(
         {
             "party": ids[found["party"]],
             "counterparty": ids[found["counterparty"]],
             "relation": relations(snapshot, found),
+            "main": _is_main(snapshot, found),
             "in_default": state.failed[found["counterparty"]],
+            "since": today - pd.to_timedelta(days, unit="D"),
         }
     ).join(found[["counterparty_pd", "probability", "share"]])
     return NetworkTables(parties, _ties(snapshot, cascade.edges(snapshot, state)), blame)
@@ -65,6 +68,16 @@ def relations(snapshot: Snapshot, edges: pd.DataFrame) -> pd.Series:
     trade = pd.Series(np.where(edges["forward"], "customer", "supplier"), edges.index, "str")
     link = ties["kind"].astype("str") + np.where(edges["forward"], " (source)", " (target)")
     return trade.where(ties["payment"], link)
+
+
+def _is_main(snapshot: Snapshot, edges: pd.DataFrame) -> np.ndarray:
+    """Whether each edge's failing end is the other's largest customer, or largest supplier."""
+    ties = snapshot.ties
+    customer, supplier = (
+        (ties[share] == ties.groupby(end)[share].transform("max")).to_numpy()[edges["tie"]]
+        for end, share in (("target", "inflow_share"), ("source", "outflow_share"))
+    )
+    return np.where(edges["forward"], customer, supplier)
 
 
 def _ties(snapshot: Snapshot, edges: pd.DataFrame) -> pd.DataFrame:

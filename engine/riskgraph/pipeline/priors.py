@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from riskgraph.models.ensemble.boosting import GREEDY, boosted_members
 from riskgraph.models.ensemble.members import Member
@@ -73,6 +73,19 @@ class Priors:
                 frame = values.loc[chosen, self.columns]
                 prior[chosen] = expit(member.log_odds(frame, self.ranks.matrix(frame)))
         return prior
+
+    def contributions(
+        self, borrowers: pd.Series, values: pd.DataFrame
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What each of `columns` adds to the log-odds of a row's prior, and the base it adds to."""
+        fold, parts = self.folds(borrowers), np.zeros((len(borrowers), len(self.columns)))
+        base = logit(np.clip(self.rates, 1e-9, 1 - 1e-9))[fold]
+        for number, member in enumerate(self.members):
+            if self.ranks is not None and member is not None and (chosen := fold == number).any():
+                frame = values.loc[chosen, self.columns]
+                parts[chosen] = member.contributions(frame, self.ranks.matrix(frame), self.ranks)
+                base[chosen] = member.base(self.ranks)
+        return parts, base
 
     def by_borrower(
         self, borrowers: pd.Series, values: pd.DataFrame, blind_to: int | None = None

@@ -11,6 +11,7 @@ import pandas as pd
 from riskgraph.errors import InputError
 from riskgraph.intake.settings import Question, Settings
 from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
+from riskgraph.models.explaining.referral import Familiar
 from riskgraph.pipeline.features import FeaturePipeline
 from riskgraph.pipeline.forecaster import Forecaster
 from riskgraph.pipeline.view import Date, Target, Visibility
@@ -47,6 +48,8 @@ class SavedModel:
         The figures measured on the test rows.
     spreads
         Of the training rows' pd and then of each feature, from which drift is measured.
+    familiar
+        What training saw, outside which an application is referred. Without it none is.
     """
 
     target: Target
@@ -63,6 +66,7 @@ class SavedModel:
     forecaster: Forecaster | None
     held_out: dict[str, Any]
     spreads: list[dict[str, Any]]
+    familiar: Familiar | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -124,6 +128,7 @@ class SavedModel:
             "forecaster": self.forecaster and self.forecaster.to_state(),
             "held_out": self.held_out,
             "spreads": self.spreads,
+            "familiar": self.familiar and asdict(self.familiar),
         }
 
     @classmethod
@@ -134,6 +139,7 @@ class SavedModel:
             "visibility": Visibility(**state["sight"]),
             "pipeline": FeaturePipeline.from_state(state["design"]),
             "estimator": SemiSupervisedCutoff.from_state(state["estimator"]),
+            "familiar": state["familiar"] and Familiar(**state["familiar"]),
             "forecaster": state["forecaster"] and Forecaster.from_state(state["forecaster"]),
         }
         plain = {name: value for name, value in state.items() if name not in ("sight", "design")}

@@ -14,7 +14,6 @@ from riskgraph.intake.project import read_settings
 from riskgraph.intake.settings import Settings
 from riskgraph.keys import within
 from riskgraph.models.grades import Grades
-from riskgraph.models.reasons import adverse_reasons
 from riskgraph.network.cache import ALL, TableCache
 from riskgraph.pipeline.contagion import (
     CascadeInputs,
@@ -22,17 +21,18 @@ from riskgraph.pipeline.contagion import (
     by_snapshot,
     outcomes_seen,
 )
+from riskgraph.pipeline.explainer import Drivers, Explainer
 from riskgraph.pipeline.features import FACTOR_GROUP, network_features, uses_ties
 from riskgraph.pipeline.network_tables import NetworkTables, network_tables_of
 from riskgraph.pipeline.pooling import pooled
+from riskgraph.pipeline.reason_codes import check_reason_codes
+from riskgraph.pipeline.referrals import borrowers_defaults, referrals
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.view import BookView, Date, Target
 from riskgraph.store.connection import connect
 from riskgraph.store.reading import check_unchanged
 from riskgraph.timeline.asof import DateLike
-from riskgraph.timeline.loan_status import LoanStatus
-from riskgraph.timeline.position import Position, position_of
 from riskgraph.timeline.loan_status import LoanStatus
 from riskgraph.timeline.position import Position, position_of
 
@@ -76,11 +76,6 @@ class Scorer:
         reading = model.reading(self.settings)
         view = replace(self.view, configured=reading, status=LoanStatus(self.view.book, reading))
         return Scorer.of(model, view, self.settings)
-
-    @cached_property
-    def position(self) -> Position:
-        """The open loans on the as-of date, by today's settings."""
-        return position_of(LoanStatus(self.view.book, self.settings))
 
     @cached_property
     def position(self) -> Position:
@@ -134,12 +129,25 @@ class Scorer:
         }
         return pd.DataFrame(columns)
 
-    def scores(self, rows: pd.DataFrame, share: bool = True) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The score file's rows, and the features behind them."""
+    def scores(
+        self, rows: pd.DataFrame, applications: bool = False
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The score file's rows, and the features behind them.
+
+        New `applications` share no pd with each other, and may be referred.
+        """
+        check_reason_codes(self.settings, self.view.book)
         values = self.own_features(rows)
         X = self.features(rows, values)
-        scores = self.decisions(rows, self.probabilities(rows, X, share))
-        scores = scores.join(adverse_reasons(self.model.estimator, X))
+        scores = self.decisions(rows, self.probabilities(rows, X, share=not applications))
+        drivers, rejected = (
+            self.drivers(rows, X, values),
+            (scores["decision"] == "reject").to_numpy(),
+        )
+        scores = scores.join(self.explainer.reasons(drivers, rejected, self.settings.reasons))
+        if applications:
+            scores["referral"] = pd.array(self._referrals(rows, values), dtype="str")
+            scores["decision"] = scores["decision"].mask(scores["referral"].notna(), "refer")
         if self.contagion is not None:
             shown = self.shown or self
             parties = shown._network_rows("parties", shown.view.date, "id", rows["borrower"])
@@ -150,19 +158,39 @@ class Scorer:
             scores["expected_return"] = self.model.forecaster.predict(values, rows["id"])
         return scores, X
 
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self.model)
+
+    def drivers(self, rows: pd.DataFrame, X: pd.DataFrame, values: pd.DataFrame) -> Drivers:
+        """What the rows' own features and their named counterparties add to their log-odds."""
+        return self.explainer.drivers(X, values, rows["borrower"], self._blamed(rows))
+
+    def _referrals(self, rows: pd.DataFrame, values: pd.DataFrame) -> np.ndarray:
+        if self.model.familiar is None or self.model.target == "churn":
+            return np.full(len(rows), None)
+        defaults = borrowers_defaults(self.view.status)
+        return referrals(self.model.familiar, self.explainer.phrases, rows, values, defaults)
+
     def blame(self, rows: pd.DataFrame, probability: pd.Series) -> pd.DataFrame:
         """Each loan's counterparties, with their `pd_part`; none unless the model uses their risk.
 
         The pd is split as message passing splits the borrower's cascade pd.
         """
-        loans = pd.DataFrame({"loan_id": rows["id"], "party": rows["borrower"], "pd": probability})
-        parts = [pd.DataFrame(columns=list(BLAME)).astype(BLAME)]
+        found = self._blamed(rows)
+        loans, chance = rows["id"].array[found["row"]], probability.to_numpy()[found["row"]]
+        return found.assign(loan_id=loans, pd_part=found["share"] * chance)[list(BLAME)]
+
+    def _blamed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The network's `blame` as each row sees it, with the position of that `row`."""
+        loans = pd.DataFrame({"row": np.arange(len(rows)), "party": rows["borrower"]})
+        parts = []
         if RISK_GROUPS & set(self.model.network_groups.values()):
             for date, part in by_snapshot(rows):
                 blame = self._network_rows("blame", date, "party", part["borrower"])
-                found = loans.loc[part.index].merge(blame, on="party")
-                parts.append(found.assign(pd_part=found["share"] * found["pd"])[list(BLAME)])
-        return pd.concat(parts, ignore_index=True)
+                parts.append(loans.loc[part.index].merge(blame, on="party"))
+        nobody = pd.DataFrame(columns=["row", *BLAME]).astype({"row": "int64", **BLAME})
+        return pd.concat(parts or [nobody], ignore_index=True)
 
     @property
     def contagion(self) -> Contagion | None:

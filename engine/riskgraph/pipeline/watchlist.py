@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from riskgraph.files import replacing
+from riskgraph.models.explaining.wording import LEAST_REASON
 from riskgraph.models.grades import Grades
-from riskgraph.models.reasons import LEAST_REASON
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.store.locks import state_folder
 

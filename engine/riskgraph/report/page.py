@@ -10,10 +10,11 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from riskgraph.files import replacing
+from riskgraph.pipeline.explainer import MOST_FOR_IMPORTANCE
 from riskgraph.pipeline.training.findings import Findings
 from riskgraph.report import plots
 from riskgraph.report.glossary import terms_in
-from riskgraph.report.review import HIGH_PSI, MOST_FOR_IMPORTANCE, Review
+from riskgraph.report.review import HIGH_PSI, Review
 
 FORMATS = {
     "whole": "{:,.0f}",

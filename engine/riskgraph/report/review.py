@@ -13,13 +13,11 @@ import pandas as pd
 
 from riskgraph.models.grades import Grades
 from riskgraph.models.metrics import Estimate, brier, ks, sweep
-from riskgraph.models.reasons import Importance, importance
+from riskgraph.models.reasons import Importance
 from riskgraph.pipeline.training.findings import Findings
 from riskgraph.report import backtest
 from riskgraph.report.plots import Curve
 
-# Importance is measured on at most this many test rows.
-MOST_FOR_IMPORTANCE = 2_000
 FEW_DEFAULTS = 30
 # The usual mark of a population that has shifted.
 HIGH_PSI = 0.25
@@ -155,12 +153,9 @@ class Review:
             share=sides["rows"] / len(above), rate=sides["defaults"] / sides["rows"]
         )
 
-    @cached_property
+    @property
     def importance(self) -> Importance:
-        """The importance of the tested model's features, on a fixed sample of the test rows."""
-        rows = self.test.sample(min(len(self.test), MOST_FOR_IMPORTANCE), random_state=0)
-        X = self.found.X.loc[rows.index]
-        return importance(self.found.held_out.estimator, X, self.found.layers)
+        return self.found.importance
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -168,11 +163,20 @@ class Review:
         tested = self.found.held_out.estimator.estimator_.binner_
         saved = self.found.estimator.estimator_.binner_
         X, y = self.found.X.loc[self.test.index], self.test["label"]
+        shares = self.importance.features.set_index("feature")["share"]
+        # `cascade pd` has bins, but its share has gone to what it is made from.
+        shares = shares.reindex(self.found.layers, fill_value=0)
+        layers = self.found.layers
         return [
             Feature(
-                name, layer, share, tested.table(name), tested.table(name, X, y), saved.table(name)
+                name,
+                layers[name],
+                share,
+                tested.table(name),
+                tested.table(name, X, y),
+                saved.table(name),
             )
-            for name, layer, share in self.importance.features.itertuples(index=False)
+            for name, share in shares.sort_values(ascending=False, kind="stable").items()
         ]
 
     @cached_property

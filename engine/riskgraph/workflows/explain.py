@@ -1,140 +1,184 @@
-"""One score, taken apart: its sub-features, the members' votes, and the counterparties."""
+"""Take apart the score of a loan, a borrower or an application."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from riskgraph.errors import InputError
+from riskgraph.errors import InputError, nearest
+from riskgraph.keys import within
 from riskgraph.models.reasons import breakdown
+from riskgraph.moments import DAY, end_of
+from riskgraph.network.wording import counterparty_names
+from riskgraph.pipeline.applications import application_rows
+from riskgraph.pipeline.explainer import Drivers
 from riskgraph.pipeline.scorer import Scorer, open_scorer
-from riskgraph.pipeline.view import Target
-from riskgraph.report.output import printed
+from riskgraph.pipeline.view import Date, Target
 from riskgraph.timeline.asof import DateLike
+from riskgraph.timeline.position import DEFAULT, Position
+from riskgraph.workflows.explanation import Explanation
+from riskgraph.workflows.score import AT_OPENING, REASONS
 
-SHOWN = 12
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """Why a loan has its score.
-
-    Attributes
-    ----------
-    score
-        The loan's row of the score file.
-    loan_pd
-        The median of the votes. It is the pd, unless a borrower's loans share one.
-    sub_features
-        Their contributions and `base_log_odds` add up to the log-odds of `loan_pd`.
-    counterparties
-        Each one's `pd_part`; those and `own_risk` add up to the pd.
-    """
-
-    score: dict[str, Any]
-    model: str
-    as_of: pd.Timestamp | None
-    cutoff: float
-    loan_pd: float
-    base_log_odds: float
-    sub_features: pd.DataFrame
-    votes: pd.DataFrame
-    counterparties: pd.DataFrame
-
-    @property
-    def own_risk(self) -> float:
-        return float(self.score["pd"] - self.counterparties["pd_part"].sum())
-
-    @property
-    def reasons(self) -> list[str]:
-        return [why for name, why in self.score.items() if name.startswith("reason_") and why]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            **{name: value for name, value in self.score.items() if not name.startswith("reason_")},
-            "model": self.model,
-            "as_of": self.as_of and f"{self.as_of:%Y-%m-%d}",
-            "cutoff": self.cutoff,
-            "reasons": self.reasons,
-            "loan_pd": self.loan_pd,
-            "base_log_odds": self.base_log_odds,
-            "sub_features": self.sub_features.to_dict("records"),
-            "votes": self.votes.to_dict("records"),
-            "own_risk": self.own_risk,
-            "counterparties": self.counterparties.to_dict("records"),
-        }
-
-    def summary(self) -> str:
-        score = self.score
-        when = "" if self.as_of is None else f" as of {self.as_of:%Y-%m-%d}"
-        lines = [
-            f"Loan {score['loan_id']} of {score['borrower_id']}{when}, by model {self.model}",
-            f"pd {score['pd']:.4f}, grade {score['grade']}: {score['decision']} "
-            f"(cutoff {self.cutoff:.4f})",
-        ]
-        if not np.isclose(self.loan_pd, score["pd"]):
-            lines.append(
-                f"The borrower's loans share their mean pd; this one's is {self.loan_pd:.4f}."
-            )
-        lines += [f"  {place}. {why}" for place, why in enumerate(self.reasons, 1)]
-        lines += [
-            f"\nSub-features, in log-odds from a base of {self.base_log_odds:.4f}",
-            printed(self.sub_features[self.sub_features["contribution"] != 0]),
-            "\nVotes",
-            printed(self.votes),
-            f"\nOwn risk {self.own_risk:.4f}; counterparties {score['pd'] - self.own_risk:.4f}",
-        ]
-        if len(self.counterparties):
-            lines.append(printed(self.counterparties.head(SHOWN)))
-        if len(self.counterparties) > SHOWN:
-            lines.append(f"and {len(self.counterparties) - SHOWN} more, which --json lists")
-        return "\n".join(lines)
-
-    def __repr__(self) -> str:
-        return self.summary()
+# A mistyped id is compared with at most this many.
+MOST_SUGGESTED = 20_000
 
 
 def explain(
-    folder: Path, loan: str, as_of: DateLike | None = None, target: Target = "default"
+    folder: Path,
+    what: str | Path | pd.DataFrame,
+    as_of: DateLike | None = None,
+    target: Target = "default",
+    application: str | None = None,
 ) -> Explanation:
-    """Explain the score that `score` gives an open loan."""
+    """Explain a loan or a borrower by its id, or an `application` in a file or a DataFrame."""
+    if not isinstance(what, str):
+        return _application(folder, what, application, as_of, target)
+    if application is not None or (Path(what).suffix and Path(what).is_file()):
+        return _application(folder, Path(what), application, as_of, target)
+    return _in_book(folder, what, as_of, target)
+
+
+def _in_book(folder: Path, name: str, as_of: DateLike | None, target: Target) -> Explanation:
+    """Explain a loan, or the worst loan of a borrower. A loan's id comes before a borrower's."""
     with open_scorer(folder, as_of, target) as scorer:
-        rows = _borrowers_rows(scorer, loan)
-        (scores, X), it = scorer.scores(rows), (rows["id"] == loan).to_numpy()
-        found = scores[it].astype(object)
-        score = found.where(found.notna(), None).to_dict("records")[0]
-        counterparties = scorer.blame(rows[it], scores["pd"][it]).drop(columns="loan_id")
-    estimator = scorer.model.estimator
-    members = estimator.estimator_.member_probabilities(X[it])[0]
+        view = scorer.view
+        loans, position = view.book.loans, scorer.position
+        asked = _loans_of(scorer, name)
+        defaulted = _defaulted(scorer, asked, position)
+        if len(defaulted):
+            return _before_default(scorer, defaulted.iloc[0])
+        performing = loans.loc[position.performing.index]
+        if not within(asked["id"], performing["id"]).any():
+            what = (
+                f"Loan {name!r} has" if name in asked["id"].array else f"All loans of {name!r} have"
+            )
+            raise InputError(f"{what} ended{_on(view.date)}, so there is no score to explain.")
+        # The borrower's other open loans may share its pd.
+        rows = view.rows(performing[within(performing["borrower"], asked["borrower"])], view.date)
+        return _explained(scorer, rows, within(rows["id"], asked["id"]))
+
+
+def _application(
+    folder: Path,
+    applications: Path | pd.DataFrame,
+    name: str | None,
+    as_of: DateLike | None,
+    target: Target,
+) -> Explanation:
+    """Explain the score that `score` gives the one application, or that with the id `name`."""
+    with open_scorer(folder, as_of, target, applications=True) as scorer:
+        scorer, rows = application_rows(scorer, applications, as_of)
+        if name is None and len(rows) != 1:
+            example = f", such as {rows['id'].iloc[0]!r}" if len(rows) else ""
+            raise InputError(f"There are {len(rows):,} applications; give the id of one{example}.")
+        if name is not None and name not in rows["id"].array:
+            raise InputError(f"No application has the id {name!r}.{_nearest(name, rows['id'])}")
+        rows = rows if name is None else rows[rows["id"] == name].reset_index(drop=True)
+        return _explained(scorer, rows, np.ones(len(rows), bool), applications=True)
+
+
+def _loans_of(scorer: Scorer, name: str) -> pd.DataFrame:
+    """The loan with this id, or else the loans of the borrower with it."""
+    book, when = scorer.view.book, _on(scorer.view.date)
+    for column in ("id", "borrower"):
+        if (found := book.loans[column] == name).any():
+            return book.loans[found]
+    if (book.parties["id"] == name).any():
+        raise InputError(f"{name!r} has no loan{when}; name a file with its application instead.")
+    hint = _nearest(name, book.loans["id"]) or _nearest(name, book.loans["borrower"])
+    raise InputError(f"The book has no loan {name!r}{when}, and no such borrower.{hint}")
+
+
+def _defaulted(scorer: Scorer, asked: pd.DataFrame, position: Position) -> pd.DataFrame:
+    """Those of the loans that are in default, with its `start`, earliest first.
+
+    One that has since been closed counts only if none of the others is open.
+    """
+    status = scorer.view.status
+    starts = status.in_default(scorer.view.date).set_index("loan")["start"]
+    bad = within(asked["id"], starts.index) | (asked["outcome"] == 1)
+    is_open = within(asked["id"], position.loans["loan_id"])
+    found = asked[bad & (is_open | ~is_open.any())]
+    return found.assign(start=starts.reindex(found["id"]).array).sort_values(["start", "id"])
+
+
+def _before_default(scorer: Scorer, loan: pd.Series) -> Explanation:
+    """A loan in default has no score, so what is taken apart is the loan as it stood before."""
+    view, start = scorer.view, loan["start"]
+    date, since = view.date, ""
+    if pd.notna(start):
+        since = f" since {start.month_name()} {start.year}"
+    if pd.notna(start) and view.status.monitoring:
+        date = start.normalize().replace(day=1) - DAY
+        date = start.normalize() - DAY if loan["opened"] >= end_of(date) else date
+    rows = view.rows(view.book.loans.loc[[loan.name]], date)
+    before = _explained(scorer, rows, np.array([True]))
+    told = [f"{'Gone' if scorer.model.target == 'churn' else 'In default'}{since}", *before.reasons]
+    score = dict.fromkeys(before.score) | dict(zip(REASONS, told, strict=False))
+    score |= {"loan_id": loan["id"], "borrower_id": loan["borrower"], "pd": 1.0}
+    seen = f"{date:%Y-%m-%d}" if view.status.monitoring else "its opening"
+    note = f"The rest is how the model reads the loan as it stood at {seen}."
+    return replace(before, score=score | {"decision": DEFAULT}, note=note)
+
+
+def _explained(
+    scorer: Scorer, rows: pd.DataFrame, asked: np.ndarray, applications: bool = False
+) -> Explanation:
+    """Take apart the riskiest of the `asked` rows."""
+    model, estimator = scorer.model, scorer.model.estimator
+    scores, X = scorer.scores(rows, applications)
+    members = estimator.estimator_.member_probabilities(X)
+    at = int(np.where(asked, np.median(members, axis=1), -1).argmax())
+    row, X, found = rows.iloc[[at]], X.iloc[[at]], scores.iloc[[at]].astype(object)
     votes = estimator.estimator_.members_table()[["member", "kind"]].assign(
-        pd=members, vote=np.where(members >= estimator.cutoff_, "reject", "accept")
+        pd=members[at], vote=np.where(members[at] >= estimator.cutoff_, "reject", "accept")
     )
-    sub_features = breakdown(estimator, X[it])
+    bins = breakdown(estimator, X)
+    drivers = scorer.drivers(row, X, scorer.own_features(row))
+    others = ", ".join(rows["id"][asked].drop(row.index))
+    stale = scorer.view.status.dated and not (scorer.view.status.monitoring or applications)
+    notes = [others and f"This is the borrower's riskiest loan; it also has {others}."]
     return Explanation(
-        score=score,
-        model=scorer.model.version,
-        as_of=scorer.view.date,
+        score=found.where(found.notna(), None).to_dict("records")[0],
+        stamp=model.stamp((scorer.shown or scorer).view.date),
         cutoff=estimator.cutoff_,
-        loan_pd=float(np.median(members)),
-        base_log_odds=sub_features.attrs["base"],
-        sub_features=sub_features,
+        loan_pd=float(np.median(members[at])),
+        base_log_odds=bins.attrs["base"],
+        sub_features=_parts(scorer, drivers, bins.set_index("feature")["sub_feature"]),
         votes=votes,
-        counterparties=counterparties,
+        counterparties=scorer.blame(row, scores["pd"].iloc[[at]]).drop(columns="loan_id"),
+        note=" ".join(filter(None, [*notes, stale and AT_OPENING])) or None,
     )
 
 
-def _borrowers_rows(scorer: Scorer, loan: str) -> pd.DataFrame:
-    """The rows of the loan and of its borrower's other open loans, which may share its pd."""
-    view = scorer.view
-    loans, scored = view.book.loans, view.status.undecided()
-    it = loans["id"] == loan
-    when = "" if view.date is None else f" on {view.date:%Y-%m-%d}"
-    if not it.any():
-        theirs = loans["id"][scored & (loans["borrower"] == loan)]
-        hint = f" That borrower's open loans are {', '.join(theirs[:5])}." if len(theirs) else ""
-        raise InputError(f"The book has no loan {loan!r}{when}.{hint}")
-    if not scored[it].item():
-        raise InputError(f"Loan {loan!r} has no score{when}: it has ended or its outcome is known.")
-    return view.rows(loans[scored & (loans["borrower"] == loans["borrower"][it].item())], view.date)
+def _parts(scorer: Scorer, drivers: Drivers, bins: pd.Series) -> pd.DataFrame:
+    """One row's features and named counterparties, most adverse first."""
+    phrases, named = scorer.explainer.phrases, drivers.counterparties
+    parts = [
+        (name, phrases[name].subject, values[0], bins.get(name), drivers.contributions[name].item())
+        for name, values in drivers.values.items()
+    ]
+    states = np.where(named["in_default"], "in default", "not in default").tolist()
+    parts += [
+        (party, about, state, None, added)
+        for party, about, state, added in zip(
+            named["counterparty"],
+            counterparty_names(named),
+            states,
+            named["contribution"],
+            strict=True,
+        )
+    ]
+    table = pd.DataFrame(
+        parts, columns=["feature", "about", "value", "sub_feature", "contribution"]
+    )
+    return table.sort_values("contribution", ascending=False, kind="stable", ignore_index=True)
+
+
+def _on(date: Date) -> str:
+    return "" if date is None else f" on {date:%Y-%m-%d}"
+
+
+def _nearest(name: str, ids: pd.Series) -> str:
+    return nearest(name, ids[:MOST_SUGGESTED])

@@ -59,7 +59,8 @@ class Scoring:
         return {
             **self.model.stamp(self.run.as_of),
             "scored": len(self.scores),
-            "rejected": int((self.scores["pd"] >= self.cutoff).sum()),
+            "rejected": int((self.scores["decision"] == "reject").sum()),
+            "referred": int((self.scores["decision"] == "refer").sum()),
             "mean_pd": float(self.scores["pd"].mean()),
             "cutoff": self.cutoff,
             "out": self.out and str(self.out),
@@ -71,14 +72,17 @@ class Scoring:
         when = f" as of {facts['as_of']}" if facts["as_of"] else ""
         months = self.model.horizon_months
         horizon = f"{months} months" if months else "the loan's life"
+        above = (self.scores["pd"] >= self.cutoff).sum()
         line = (
             f"Scored {facts['scored']:,} loans{when} with {facts['scoring']} model "
             f"{facts['model']}: mean pd {facts['mean_pd']:.4f} over {horizon}, "
-            f"{facts['rejected']:,} at or above the cutoff of {self.cutoff:.4f}."
+            f"{above:,} at or above the cutoff of {self.cutoff:.4f}."
             if facts["scored"]
             else f"Scored 0 loans: none is open with its outcome unknown{when}. "
             "To score new applications, name their file."
         )
+        referred = f"Referred: {facts['referred']:,}; the column `referral` says why."
+        line = f"{line}\n{referred}" if facts["referred"] else line
         return "\n".join(filter(None, [line, self.note, self.out and f"Scores: {self.out}"]))
 
 
@@ -97,7 +101,7 @@ def score(
             inputs = [applications] if isinstance(applications, Path) else []
             check_output(out, folder, scorer.settings, *inputs)
         if applications is not None:
-            scoring = score_rows(*application_rows(scorer, applications, as_of), share=False)
+            scoring = score_rows(*application_rows(scorer, applications, as_of), applications=True)
         else:
             scoring = score_book(scorer)
             if target == "default":
@@ -125,7 +129,7 @@ def score_book(scorer: Scorer) -> Scoring:
     return replace(score_rows(scorer, scorer.open_rows()), note=AT_OPENING if stale else None)
 
 
-def score_rows(scorer: Scorer, rows: pd.DataFrame, share: bool = True) -> Scoring:
+def score_rows(scorer: Scorer, rows: pd.DataFrame, applications: bool = False) -> Scoring:
     """Score these rows, storing nothing."""
     model = scorer.model
     log.info("Scoring %s loans", f"{len(rows):,}")
@@ -134,7 +138,7 @@ def score_rows(scorer: Scorer, rows: pd.DataFrame, share: bool = True) -> Scorin
         scores = pd.DataFrame(columns=names, dtype="str").astype({"pd": float})
         X = pd.DataFrame(columns=model.columns, dtype=float)
     else:
-        scores, X = scorer.scores(rows, share)
+        scores, X = scorer.scores(rows, applications)
     run = Run((scorer.shown or scorer).view.date, model.version)
     types = {"model": "str", "scoring": "str", "horizon_months": "Int64", "as_of": "str"}
     return Scoring(rows, scores.assign(**model.stamp(run.as_of)).astype(types), X, run, model)

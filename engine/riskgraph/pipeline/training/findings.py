@@ -10,6 +10,7 @@ import pandas as pd
 from riskgraph.intake.settings import Settings
 from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
 from riskgraph.models.metrics import Estimate, auc_draws
+from riskgraph.models.reasons import Importance
 from riskgraph.network.communities.history import CommunityHistory
 from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.pipeline.training.benchmark import Benchmark, compare_with_benchmark
@@ -85,6 +86,7 @@ class Findings:
             `unlabelled`) and `weight` (0 where not drawn).
         X: Every candidate feature of those rows, as the held-out model saw them.
         estimator: The saved model, refitted on every label. `layers` names its features.
+        importance: Of the tested model's features, on the test rows.
         funnel: How many loans and rows there were at each step.
         left_out: Columns that were screened out, each with the reason.
         undated: The undated columns and link tables that the model uses.
@@ -102,6 +104,7 @@ class Findings:
     estimator: SemiSupervisedCutoff
     layers: dict[str, str]
     held_out: HeldOut
+    importance: Importance
     funnel: dict[str, int]
     left_out: dict[str, str]
     undated: list[str]

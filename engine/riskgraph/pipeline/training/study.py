@@ -13,6 +13,7 @@ from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
 from riskgraph.models.drift import Spread
 from riskgraph.models.grades import Grades
 from riskgraph.network.ties.edge_rule import EdgeRule
+from riskgraph.pipeline.explainer import Explainer
 from riskgraph.pipeline.features import (
     FACTOR_GROUP,
     FeaturePipeline,
@@ -21,6 +22,8 @@ from riskgraph.pipeline.features import (
     uses_ties,
 )
 from riskgraph.pipeline.pooling import pooled, shares_pd
+from riskgraph.pipeline.reason_codes import check_reason_codes
+from riskgraph.pipeline.referrals import learn_familiar
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.training import selection
 from riskgraph.pipeline.training.estimator import fit_estimator
@@ -68,6 +71,7 @@ def run_study(
     """
     settings = view.settings
     Grades(settings.model.grades)
+    check_reason_codes(settings, view.book)
     log.info("Measuring and screening %s rows", f"{len(sample.rows):,}")
     measured = view.measure(sample.rows)
     candidates = screen_columns(sample, measured, settings)
@@ -117,6 +121,12 @@ def run_study(
         held_out=held_out.figures(),
         spreads=_spreads(X, estimator, sample, settings),
     )
+    model = replace(model, familiar=learn_familiar(model, sample.rows, X, measured))
+    tested = replace(trial, similarity=trial.similarity if FACTOR_GROUP in kept.values() else None)
+    before_refit = replace(model, pipeline=tested, estimator=held_out.estimator, forecaster=None)
+    importance = Explainer(before_refit).importance(
+        table.X[sample.split.test], values, sample.rows["borrower"], measured.layer | layers
+    )
     is_network = choice.verdicts["group"].isin(set(table.network_groups.values()))
     undated = sorted({measured.source[name] for name in inputs if name in measured.undated})
     if uses_ties(kept):
@@ -131,6 +141,7 @@ def run_study(
         estimator=estimator,
         layers=model.layers,
         held_out=held_out,
+        importance=importance,
         funnel=sample.funnel(view),
         left_out=candidates.left_out,
         undated=undated if view.status.dated else [],
@@ -146,8 +157,6 @@ def run_study(
             *([returns.summary(), *returns.notes] if returns else []),
         ],
     )
-    tested = replace(trial, similarity=trial.similarity if FACTOR_GROUP in kept.values() else None)
-    before_refit = replace(model, pipeline=tested, estimator=held_out.estimator, forecaster=None)
     return Study(model, before_refit, findings, sample, X)
 
 

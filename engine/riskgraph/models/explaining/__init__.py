@@ -1,0 +1,1 @@
+"""Reasons and referrals, as functions of saved data that need no scikit-learn."""
