@@ -55,6 +55,8 @@ def test_rows_that_only_resemble_totals_and_headings_are_kept(read):
     assert read("parties", firms)["id"].tolist() == ["Total", "Shell", "Acme Ltd", "Eni"]
     loans = "amount,status,bad\n5,Paid,0\n6,Total loss,1\n7,Paid,0\n8,Total loss,1\n"
     assert len(read("loans", loans, 'outcome = "bad"')) == 4
+    gaps = "id,status,repaid,bad\n1,Paid,5,0\n2,Total loss,,1\n3,Paid,7,0\n4,Lump sum,,0\n"
+    assert len(read("loans", gaps, ROLES)) == 4
 
 
 @pytest.mark.parametrize("line", ["105", "L105", "105,300", "105;300;small car;0"])
@@ -68,6 +70,7 @@ def test_a_damaged_row_is_no_heading(read, line):
     [
         ",X1,X2,Y\n" + HEADER + BODY,
         HEADER + "Number,Sum lent,Used for,In default\n" + BODY,
+        HEADER + ",EUR,,\n" + BODY,
         "Loan,,Outcome,\n" + HEADER + BODY,
         (HEADER + BODY).replace(",", " "),
         "Loans of 2024\n" + (HEADER + BODY).replace(",", "   ").replace("\n", " \n  "),
@@ -110,5 +113,6 @@ def test_columns_must_name_every_column(read):
 
 def test_columns_may_be_named_by_years_or_numbers(read):
     assert list(read("parties", "n,2019,2020,id\n1,5,6,7\n"))[-1] == "col_2020"
+    assert list(read("parties", "n,2019-01,2019-02,id\n1,5,6,7\n"))[-1] == "col_2019-02"
     numbered = pd.DataFrame([[5, 6, 7, 1], [8, 9, 3, 0]]).to_csv(index=False)
     assert read("loans", numbered, 'outcome = "3"')["outcome"].tolist() == [1, 0]

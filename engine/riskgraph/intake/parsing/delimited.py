@@ -51,7 +51,7 @@ class Delimited:
             start = stream.read(2**20)
         encoding = settings.encoding or json.detect_encoding(start)
         head = start.decode(encoding, errors="replace").removeprefix("\ufeff")
-        if re.search("[\0-\x08]", head[:200].rstrip("\0")):
+        if re.match(r"([^\n\0-\x08]{0,200}[\0-\x08]){2}", head):
             raise InputError(f"{label} is not text, and its ending names no other known format.")
         separator, top = _separator(head, () if settings.columns else expected)
         header = find_header(label, table, top, expected, settings.columns)
@@ -184,7 +184,8 @@ def _top(head: str, separator: str) -> list[list[str]]:
 def _width(rows: list[list[str]]) -> tuple[float, float]:
     """How well a separator fits: the share of rows of the usual width, and that width."""
     widths = [len(row) for row in rows if row]
-    usual = median(widths or [0])
+    parted = [width for width in widths if width > 1]  # titles and headings are one cell
+    usual = median(parted if parted[1:] else widths or [0])
     return (widths.count(int(usual)) / len(widths) if usual > 1 else 0, usual)
 
 

@@ -13,6 +13,8 @@ from riskgraph.intake.parsing.typed import spelled
 HEADER_WITHIN = 50
 # A number or a date, roughly: digits with no letter but those of an exponent or a time.
 FIGURE = re.compile(r"\W*\d([\W\d]|[eET](?=[-+\d]))*Z?")
+# The shapes of any number and of any date.
+FIGURES = ("9", "9-9")
 
 Rows = Sequence[Sequence[Any]]
 
@@ -118,11 +120,11 @@ def _is_header(top: list[list[str]], at: int, expected: Sequence[str]) -> bool:
 
 
 def _is_second_header(top: list[list[str]], at: int) -> bool:
-    """Whether a row is like the data nowhere, and has different words over columns of figures."""
+    """Whether a row is like the data nowhere, and has names or units over columns of figures."""
     if at >= len(top):
         return False
     alike, over_figures = _likeness(top, at)
-    return not alike and len(set(over_figures)) > 1
+    return not alike and len(set(over_figures)) > bool(top[at] and top[at][0])
 
 
 def _likeness(top: list[list[str]], at: int) -> tuple[int, list[str]]:
@@ -130,10 +132,10 @@ def _likeness(top: list[list[str]], at: int) -> tuple[int, list[str]]:
     alike, over_figures, below = 0, [], _below(top, at)
     for place, cell in enumerate(top[at]):
         if _is_filled(cell):
-            shapes = [_shape(row[place]) for row in below if place < len(row)]
-            if _shape(cell) == "9" or _shape(cell) in shapes:
+            shapes = [_shape(row[place]) for row in below if _is_filled(_at(row, place))]
+            if _shape(cell) in (shapes or FIGURES):
                 alike += 1
-            elif 2 * shapes.count("9") > len(shapes) - shapes.count(""):
+            elif 2 * sum(shape in FIGURES for shape in shapes) > len(shapes):
                 over_figures.append(cell)
     return alike, over_figures
 
@@ -142,12 +144,16 @@ def _below(top: list[list[str]], at: int) -> list[list[str]]:
     return [row for row in top[at + 1 :] if any(row) and row != top[at]]
 
 
+def _at(row: list[str], place: int) -> str:
+    return row[place] if place < len(row) else ""
+
+
 def _is_filled(cell: str) -> bool:
     return bool(cell) and cell not in NO_QUANTITY and not re.fullmatch(NO_DATA, cell)
 
 
 def _shape(cell: str) -> str:
-    """A cell with 9 for each run of digits, so that L17 is like L2. Any figure is just 9."""
-    if not _is_filled(cell):
-        return ""
-    return "9" if FIGURE.fullmatch(cell) else re.sub(r"\d+", "9", cell)
+    """A cell with 9 for each run of digits, so that L17 is like L2; or one of `FIGURES`."""
+    if FIGURE.fullmatch(cell):
+        return FIGURES[bool(re.search(r"\d[-/]\d", cell))]
+    return re.sub(r"\d+", "9", cell)

@@ -14,6 +14,7 @@ from riskgraph.intake.tables import Kind
 # Digits that are no quantity: a zero or a plus in front, or more than a float can hold.
 CODE = r'0\d+|\d{16,}|\+\d[\d ]{8,}|="\d+"'
 QUANTITY = r"(?i)(%|(^|[^a-z])(pct|percent(age)?|rate|ratio|c?ltv|dti|amount|amt|balance))\W*$"
+MONTH_AND_YEAR = r"(0[1-9]|1[0-2])(19[5-9]|20[0-8])\d"
 FRACTION = r"-?\d*[.,]\d*[1-9]\d*"
 # With more distinct values than this, digits are a measure rather than a few levels.
 FEW_LEVELS = 12
@@ -32,7 +33,9 @@ def infer_kind(columns: list[tuple[Sheet, Column]]) -> Kind:
         tallies.append(np.bincount(column.codes, minlength=len(written))[written])
     texts, rows = pa.concat_arrays(parts), np.concatenate(tallies)
     if _mostly(look_like_numbers(texts), texts, rows):
-        return "text" if _are_codes(texts, columns[0][1].name) else "number"
+        if not _are_codes(texts, columns[0][1].name):
+            return "number"
+        return "time" if matches(texts, MONTH_AND_YEAR).all() else "text"
     return "time" if _mostly(look_like_times(texts), texts, rows) else "text"
 
 

@@ -9,7 +9,7 @@ MAX_WORKBOOK_BYTES = 200 * 2**20
 # Of an id or a column's name, in bytes. Neo4j indexes no key over about 8,000.
 MAX_NAME = 1_000
 # Loan tapes pack to about a thirtieth; only a small file may unpack to more than this many times.
-MAX_PACKING, SMALL_BYTES = 200, 32 * 2**20
+MAX_PACKING, SMALL_BYTES = 200, 8 * 2**20
 
 
 def check_size(label: str, columns: int = 0, rows: int = 0, size: int = 0) -> None:

@@ -73,6 +73,8 @@ class Spelling:
 def look_like_numbers(texts: pa.Array) -> np.ndarray:
     """Which texts are a number under either decimal mark."""
     found = matches(texts, PLAIN).copy()
+    if found.all():
+        return found
     others = ~found & (matches(texts, r"\PN*\pN.*") | among(texts, TRUE + FALSE))
     if others.any():
         fit = Spelling.of(texts.filter(others)).fit

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from riskgraph.intake.parsing.cells import TEXT, Column, among, matches, may_hold
+from riskgraph.intake.parsing.cells import TEXT, Column, among, matches
 from riskgraph.intake.parsing.numbers import look_like_numbers
 from riskgraph.intake.parsing.workbooks import UNSAVED
 
-TOTAL = r"(?i:(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|suma|gesamt|celkem|razem)\b:?)"
-LABELLED_TOTAL = rf"(.* )?{TOTAL}( .*)?"
+TOTAL = r"(?i:(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|suma|gesamt)):?"
+LABELLED_TOTAL = rf"{TOTAL}|(?i:(.* )?(sub-?)?totals?:?( .*)?)"
+# Every word for a total holds one of these.
+STEMS = (b"ota", b"OTA", b"um", b"UM", b"amt", b"AMT")
 # Words, as opposed to an id that a cut left alone on its line; or a line drawn with dashes.
 WORDS = r"\D*\pL\D*|.*\pL\pL.* .*|.* .*\pL\pL.*|[-=_* +|]{3,}"
 TOTALS, HEADING = "a row of totals is left out", "a heading or note is left out"
@@ -75,25 +77,30 @@ def _headings(columns: list[Column], filled: np.ndarray, table: str) -> Iterator
 def _totals(columns: list[Column], rows: np.ndarray, last: int) -> Iterator[int]:
     """Rows of a word such as "Total" and otherwise only numbers, unless they fit in as data.
 
-    A firm may be called Total, and a status "Total loss". Such a row has no gap where the others
-    have none, and its word stands among other words.
+    A firm may be called Total, and a status "Total loss". Such a row's word stands among other
+    words, and the row has its first cell and no gap where the others have none.
     """
-    for column in columns:
-        # Every word for a total has one of these letters; most ids, numbers and dates have none.
-        if not may_hold(column.texts, b"oOuUmM"):
-            continue
-        labelled = matches(column.texts, LABELLED_TOTAL)
-        if not labelled.any() or not (found := labelled[column.codes] & rows).any():
-            continue
-        data = rows & ~found
-        codes = column.codes[data]
-        odd = np.full(found.sum(), 2 * _of_words(column, codes) < len(codes))
-        odd |= _has_gap(columns, data, found)
-        if found[last] and found.sum() == 1:
-            odd |= matches(column.texts, TOTAL)[column.codes[last]]
-        for at in np.flatnonzero(found)[odd]:
-            if _words([other.cell(at) for other in columns]) == 1:
-                yield at
+    for column in filter(_may_name_a_total, columns):
+        found = np.flatnonzero(matches(column.texts, LABELLED_TOTAL)[column.codes] & rows)
+        for other in columns:
+            if other is not column and len(found):
+                found = found[~_are_words(other.texts.take(other.codes[found]))]
+        if len(found):
+            data = rows.copy()
+            data[found] = False
+            codes = column.codes[data & ~column.empty[column.codes]]
+            odd = _has_gap(columns, data, found)
+            if column is not columns[0]:
+                odd &= columns[0].empty[columns[0].codes[found]]
+            if found.tolist() == [last]:
+                odd |= matches(column.texts, TOTAL)[column.codes[last]]
+            yield from found[odd | (2 * _of_words(column, codes) < len(codes))]
+
+
+def _may_name_a_total(column: Column) -> bool:
+    """A scan of the bytes, first for single letters, spares the usual column the pattern."""
+    data = bytes(column.texts.buffers()[2] or b"")
+    return any(all(letter in data for letter in stem) and stem in data for stem in STEMS)
 
 
 def _adds_up(columns: list[Column], rows: np.ndarray, last: int) -> bool:
@@ -126,6 +133,9 @@ def _of_words(column: Column, codes: np.ndarray) -> int:
 
 
 def _words(cells: list[str]) -> int:
-    """How many of a row's cells are neither empty nor a number."""
-    filled = [cell.strip() for cell in cells if cell.strip() not in ("", "-", UNSAVED)]
-    return int((~look_like_numbers(pa.array(filled, TEXT))).sum())
+    return int(_are_words(pa.array([cell.strip() for cell in cells], TEXT)).sum())
+
+
+def _are_words(texts: pa.Array) -> np.ndarray:
+    """Which texts are neither empty nor a number."""
+    return ~(among(texts, ["", "-", UNSAVED]) | look_like_numbers(texts))
