@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from riskgraph.errors import InputError
-from riskgraph.intake.parsing.cells import Sheet, folded
+from riskgraph.intake.parsing.cells import Sheet, folded, matches
 from riskgraph.intake.parsing.dates import read_times
 from riskgraph.intake.parsing.kinds import infer_kind
 from riskgraph.intake.parsing.numbers import read_numbers
@@ -138,16 +138,21 @@ def _recurring(sheets: list[Sheet], names: list[str]) -> Iterator[tuple[str, boo
             yield name, True, keys
     samples = {name: _codes(sheets, name, SAMPLE) for name in names if name not in ids}
     varied = {n: keys for n, keys in samples.items() if 20 <= keys.max(initial=0) < len(keys) / 2}
-    for name in sorted(varied, key=lambda name: -varied[name].max())[:3]:
-        yield name, _is_key(sheets, name, varied), varied[name]
+    finest = sorted(varied, key=lambda name: -varied[name].max())
+    if key := next((name for name in finest if _is_written_as_id(sheets[0], name)), None):
+        yield key, True, _codes(sheets, key)
+    for name in finest[:3]:
+        yield name, False, varied[name]
 
 
-def _is_key(sheets: list[Sheet], name: str, varied: dict[str, np.ndarray]) -> bool:
-    """Whether a column is text or the first, and no column tells more loans apart."""
-    first = next(iter(sheets[0].columns.values())).name
-    finest = varied[name].max() == max(keys.max() for keys in varied.values())
-    is_text = infer_kind([(sheet, sheet[name]) for sheet in sheets]) == "text"
-    return bool(finest and (is_text or (name == first and is_named(name, r".*id|\D{0,6}1"))))
+def _is_written_as_id(sheet: Sheet, name: str) -> bool:
+    """Whether a column has codes such as L0017 or long numbers, or is an unnamed first one."""
+    texts = sheet[name].texts[:SAMPLE]
+    first = name == next(iter(sheet.columns.values())).name
+    if first and is_named(name, r".*id|\D{0,6}1"):
+        return True
+    wide = matches(texts, r"\d{9,}").all() and not matches(texts, r"\d*00").all()
+    return bool(wide or (matches(texts, r"[\w-]{5,}") & matches(texts, r".*[A-Z].*\d{3}")).all())
 
 
 def _steps(sheets: list[Sheet], name: str) -> list[np.ndarray]:

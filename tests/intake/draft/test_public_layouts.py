@@ -191,3 +191,55 @@ def test_a_ledger_with_two_sides_and_payments_in_numbered_steps(draft):
     paid = {"step": range(1, N + 1), "amount": 5, "nameOrig": loans["borrower"], "nameDest": "M"}
     with pytest.raises(InputError, match="period_start"):
         draft(paid=paid)
+
+
+def test_a_tape_alone_without_a_header(draft):
+    rows = monthly()
+    settings, tables = draft(
+        header=False,
+        tape={
+            "pool": "",
+            "id": rows["loan"] * 7 + 10**11,
+            "month": rows["month"].dt.strftime("%m%Y"),
+            "balance": rows["amount"] - rows["age"] // 4,
+            "opened": rows["opened"].dt.strftime("%m%Y"),
+            "late": rows["late"].map("{:02}".format),
+        },
+    )
+    assert (settings.loans.id, settings.loans.opened) == ("column_2", "column_5")
+    assert (len(tables["loans"]), settings.default.months_past_due) == (N, "column_6")
+
+
+def test_files_without_headers_are_not_one_table_for_having_as_many_columns(draft):
+    rows, ids = monthly(), [f"F{i:05}" for i in range(N)]
+    _, tables = draft(
+        header=False,
+        origination={"score": AMOUNT % 700, "first": OPENED.dt.strftime("%Y%m"), "id": ids},
+        tape={"id": np.repeat(ids, 10), "at": rows["month"].astype(str), "late": rows["late"]},
+    )
+    assert (len(tables["loans"]), len(tables["tape"])) == (N, 10 * N)
+
+
+@pytest.mark.parametrize(
+    ("opened", "layout"),
+    [
+        (OPENED.dt.to_period("M").dt.start_time, "%d/%m/%Y"),
+        (after(0).min() + OPENED.dt.day_of_year * pd.Timedelta("20h"), "%d-%m-%y"),
+    ],
+)
+def test_an_order_of_dates_is_drafted_if_no_other_is_credible(draft, opened, layout):
+    settings, tables = draft(loans={"issue_d": opened.dt.strftime(layout), "bad": BAD})
+    assert settings.loans.date_order == "dmy"
+    assert tables["loans"]["opened"].tolist() == opened.dt.normalize().tolist()
+
+
+def test_a_term_is_in_days_if_the_due_date_shows_it(draft):
+    loans = {"effective_date": OPENED, "terms": 30, "due_date": after(29), "bad": BAD}
+    assert draft(loans=loans)[0].loans.term_unit == "days"
+
+
+def test_an_encoding_is_drafted(tmp_path, settings_of):
+    (tmp_path / "loans.csv").write_bytes("town,bad\nOrléans,1\nNice,0\n".encode("cp1252"))
+    assert (
+        settings_of(draft_settings([tmp_path / "loans.csv"], tmp_path)).loans.encoding == "cp1252"
+    )

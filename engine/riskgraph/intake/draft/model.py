@@ -5,7 +5,7 @@ from collections import Counter
 
 import pandas as pd
 
-from riskgraph.intake.draft.loans import LoanBook
+from riskgraph.intake.draft.book import LoanBook
 from riskgraph.intake.draft.profiles import Field, Profile
 from riskgraph.intake.draft.text import DraftTable
 
@@ -34,7 +34,7 @@ def model_table(book: LoanBook, others: list[DraftTable]) -> DraftTable:
 
 def _horizon(book: LoanBook) -> int:
     """The fewest whole years, in months, within which enough of the dated defaults fall."""
-    opened, defaulted = (found and found.times for found in (book.opened, book.defaulted))
+    opened, defaulted = (found.times if found else None for found in (book.opened, book.defaulted))
     if opened is None or defaulted is None:
         return 12
     years = ((defaulted - opened) / YEAR).dropna().sort_values()

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import partial
 
-from riskgraph.intake.draft.loans import FIRST_PERIOD, LoanBook
+from riskgraph.intake.draft.book import FIRST_PERIOD, LoanBook
 from riskgraph.intake.draft.profiles import (
     AMOUNT,
     CURRENCY,
@@ -120,7 +120,8 @@ class _Guesser:
             for found in profile.free
             if found.name == key.name or found.is_named(pattern) or found.kind == "text"
         ]
-        best = max(alike, key=lambda f: (f.name == key.name) + f.overlap(key), default=None)
+        name = None if key.is_unnamed else key.name
+        best = max(alike, key=lambda f: (f.name == name) + f.overlap(key), default=None)
         return best if best and best.filled and best.overlap(key) > 0.2 else None
 
     def _party(self, profile: Profile) -> Field | None:

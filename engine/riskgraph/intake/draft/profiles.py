@@ -26,8 +26,11 @@ AMOUNT = "(loan|credit|funded|original|payment|transaction)?(amount|amnt|amt|sum
 CURRENCY = "(currency|ccy)(code)?"
 DATED = ".*(date|time|timestamp|dt|period|opened|closed|defaulted)|date.*|month|(fiscal)?year"
 MONTH = r"(19|20)\d\d(0[1-9]|1[0-2])(\d\d)?|(0[1-9]|1[0-2])(19|20)\d\d"
+UNNAMED = r"(column|col|field|attr|attribute|var|[avx])?\d+"
 MOST_MARKS = 8
 WHY = {
+    "encoding": "CHECK: the file is not UTF-8, and this is the commonest other",
+    "date_order": "CHECK: the only order that gives credible dates",
     "columns": "CHECK: the file has no header, so give its columns their names",
     "period_unit": "CHECK: time is numbered here, so a period's length is a guess",
     "period_start": "CHECK: the day on which period 0 begins",
@@ -62,7 +65,7 @@ class Field:
     @property
     def is_unnamed(self) -> bool:
         """Whether the name is only a number, so that the values must tell the column's role."""
-        return self.is_named(r"(column|col|field|attr|attribute|var|[avx])?\d+")
+        return self.is_named(UNNAMED)
 
     @cached_property
     def texts(self) -> pd.Series:
@@ -202,7 +205,7 @@ class Profile:
     def add_doubts(self, table: DraftTable, attributes: bool = False) -> None:
         """Mark the cells that will stop a load; those of free columns only if they are read."""
         ignored = table.values.get("ignore", [])
-        marks = {}
+        marks: dict[str, list[str]] = {}
         for found in self.fields:
             if found.name in ignored or not (attributes or found.name in self.used):
                 continue

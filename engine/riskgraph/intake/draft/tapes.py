@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from riskgraph.intake.draft.outcomes import NOT_THE_OUTCOME, YES, is_flag, names_default
@@ -31,9 +32,16 @@ class TapeProfile:
         values = next(v for v in (period.times, period.numbers, period.texts) if v is not None)
         return values.sort_values(kind="stable").index
 
+    @cached_property
+    def _first_rows(self) -> np.ndarray:
+        """For each row, the position of its loan's first."""
+        _, first, loans = np.unique(self.loan.texts.factorize()[0], True, True)
+        return first[loans]
+
     def changes(self, found: Field) -> bool:
         """Whether a column changes from one period to the next for any loan."""
-        return bool(found.texts.groupby(self.loan.texts).nunique(dropna=False).gt(1).any())
+        codes = found.texts.factorize()[0]
+        return bool((codes != codes[self._first_rows]).any())
 
     def precedes(self, found: Field) -> bool:
         """Whether a column holds, for each loan, a numbered period that is not after its rows."""
@@ -50,6 +58,8 @@ class TapeProfile:
     def starts_at(self, loans: Field, found: Field) -> bool:
         """Whether most of `loans` join the tape within three months of their time in `found`."""
         if self.period.times is None or found.times is None or not found.filled:
+            return False
+        if loans is self.loan and self.changes(found):
             return False
         joined = self.period.times.groupby(self.loan.texts).min().reindex(loans.texts)
         waits = (joined.to_numpy() - found.times).dropna()
