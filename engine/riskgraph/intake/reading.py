@@ -20,7 +20,15 @@ from riskgraph.intake.parsing.labels import joined, read_categories, read_flags,
 from riskgraph.intake.parsing.numbers import read_numbers
 from riskgraph.intake.parsing.periods import in_its_century
 from riskgraph.intake.project import listed
-from riskgraph.intake.settings import History, Links, Loans, Payments, Source, Transactions
+from riskgraph.intake.settings import (
+    History,
+    Links,
+    Loans,
+    Overrides,
+    Payments,
+    Source,
+    Transactions,
+)
 from riskgraph.intake.tables import ATTRIBUTE, DTYPES, ROLES, Kind
 
 IDS = ("id", "borrower", "payer", "payee", "party", "subject", "source", "target")
@@ -32,6 +40,7 @@ TWINS = ("exposure", "term")
 WITH_ATTRIBUTES = ("loans", "parties", "events", "history", "series", "regions")
 # Both sides of a transfer may give it the same id in a ledger.
 KEYS = {
+    "overrides": ["subject", "date"],
     "history": ["subject", "date", "known"],
     "series": ["date"],
     "transactions": ["id", "party"],
@@ -240,6 +249,8 @@ class ReadingPlan:
                 loans.check_loans(sheet, frame, settings)
             case Transactions():
                 rules.settle_transactions(sheet, frame, settings)
+            case Overrides():
+                rules.settle_overrides(sheet, frame, settings)
             case Payments():
                 return rules.settle_payments(sheet, frame, settings)
             case Links():

@@ -42,6 +42,14 @@ def with_overrides(
     return final
 
 
+def by_borrower(scores: pd.DataFrame, grades: Grades) -> pd.DataFrame:
+    """Each borrower's highest `pd`, and the worst `grade` and `model_grade` of its loans."""
+    scale = pd.CategoricalDtype(grades.names, ordered=True)
+    graded = scores.columns.intersection(["grade", "model_grade"])
+    loans = scores[["pd", *graded]].astype(dict.fromkeys(graded, scale))
+    return loans.groupby(scores["borrower_id"]).max().astype(dict.fromkeys(graded, "str"))
+
+
 def _on_scale(given: pd.Series, grades: Grades) -> pd.Series:
     """The grades as the scale spells them."""
     spelled = {name.upper(): name for name in grades.names}

@@ -24,6 +24,7 @@ from riskgraph.pipeline.contagion import (
 from riskgraph.pipeline.explainer import Drivers, Explainer
 from riskgraph.pipeline.features import FACTOR_GROUP, network_features, uses_ties
 from riskgraph.pipeline.network_tables import NetworkTables, network_tables_of
+from riskgraph.pipeline.overrides import with_overrides
 from riskgraph.pipeline.pooling import pooled
 from riskgraph.pipeline.reason_codes import check_reason_codes
 from riskgraph.pipeline.referrals import borrowers_defaults, referrals
@@ -148,8 +149,10 @@ class Scorer:
         if applications:
             scores["referral"] = pd.array(self._referrals(rows, values), dtype="str")
             scores["decision"] = scores["decision"].mask(scores["referral"].notna(), "refer")
+        shown = self.shown or self
+        if self.model.target == "default":
+            scores = with_overrides(scores, shown.view.book, self.settings, applications)
         if self.contagion is not None:
-            shown = self.shown or self
             parties = shown._network_rows("parties", shown.view.date, "id", rows["borrower"])
             parties = parties.set_index("id").reindex(rows["borrower"])
             scores["community"] = parties["community"].astype("Int64").array

@@ -67,13 +67,18 @@ def _path(folder: Path, scores: pd.DataFrame, part: str) -> Path:
 def worsened(before: pd.DataFrame, scores: pd.DataFrame, grades: Grades) -> pd.DataFrame:
     """The loans of both runs whose pd, grade or decision worsened, by falling rise in pd."""
     earlier = before[["loan_id", "pd", "decision"]].astype({"pd": float})
+    overridden = before.reindex(columns=["override_reason"]).notna().any(axis=1)
+    earlier["grade_given"] = before["grade"].where(overridden)
     both = scores.merge(earlier, on="loan_id", suffixes=("", "_before"))
     both = both.assign(
-        grade_before=pd.array(grades.assign(both["pd_before"]), dtype="str"),
+        grade_before=both["grade_given"]
+        .fillna(pd.Series(grades.assign(both["pd_before"])))
+        .astype("str"),
         pd_rise=both["pd"] - both["pd_before"],
     )
     large = (both["pd"] >= LEAST_RATIO * both["pd_before"]) & (both["pd_rise"] >= LEAST_RISE)
-    downgraded = (both["pd_rise"] > 0) & (both["grade"] != both["grade_before"])
+    rank = pd.Index(grades.names).get_indexer
+    downgraded = rank(both["grade"]) > rank(both["grade_before"])
     rejected = (both["decision"] == "reject") & (both["decision_before"] == "accept")
     found = both[large | downgraded | rejected]
     return found.sort_values("pd_rise", ascending=False, kind="stable", ignore_index=True)
@@ -94,6 +99,12 @@ def with_causes(
     if then is not None and len(worse):
         changes = _changes(model, *(side.features.loc[worse["loan_id"]] for side in (then, now)))
         because = pd.Series(changes, dtype="str")
+    if "override_reason" in worse:
+        ended = worse["grade_given"].notna() & (worse["pd_rise"] < LEAST_RISE)
+        told = ("overridden: " + worse["override_reason"]).where(
+            worse["grade"] != worse["grade_before"]
+        )
+        because = told.fillna(because.mask(ended, "its override has ended"))
     behind = _counterparties(worse, now, then).reindex(worse["loan_id"]).reset_index(drop=True)
     first = ["loan_id", "borrower_id", "pd", "decision", "grade"]
     table = worse[[*first, "pd_before", "decision_before", "grade_before", "pd_rise"]]

@@ -13,6 +13,7 @@ from riskgraph.files import replacing
 from riskgraph.pipeline.explainer import MOST_FOR_IMPORTANCE
 from riskgraph.pipeline.training.findings import Findings
 from riskgraph.report import plots
+from riskgraph.report.fairness import comparisons
 from riskgraph.report.glossary import terms_in
 from riskgraph.report.review import HIGH_PSI, Review
 
@@ -48,6 +49,7 @@ def render(findings: Findings) -> str:
     return template.render(
         found=findings,
         review=Review(findings),
+        fairness=comparisons(findings),
         figures=findings.held_out.figures(),
         settings=settings,
         event=findings.target,

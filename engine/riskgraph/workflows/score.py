@@ -8,8 +8,10 @@ from typing import Any
 import pandas as pd
 
 from riskgraph.intake.project import read_settings
+from riskgraph.models.grades import Grades
 from riskgraph.network.communities.history import publish_history
 from riskgraph.pipeline.applications import application_rows
+from riskgraph.pipeline.overrides import by_borrower
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.scorer import Scorer, open_scorer
 from riskgraph.pipeline.view import Target
@@ -150,7 +152,7 @@ def publish_scores(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers) -> N
     view, scores = scorer.view, scoring.scores
     reasons = [[why for why in row if isinstance(why, str)] for row in scores[REASONS].to_numpy()]
     loans = scores.assign(reasons=pd.Series(reasons, dtype=object))
-    worst = scores.sort_values("pd", kind="stable").groupby("borrower_id")[["pd", "grade"]].last()
+    worst = by_borrower(scores, Grades(scorer.settings.model.grades))
     parties, ties = worst, pd.DataFrame(columns=["source", "target", "payment", "kind"])
     if scorer.contagion is not None:
         network_tables = scorer.network_tables(view.date)

@@ -16,6 +16,7 @@ from riskgraph.pipeline.training.questions import study_questions
 from riskgraph.pipeline.training.study import Study
 from riskgraph.pipeline.view import BookView, Target
 from riskgraph.progress import log
+from riskgraph.report.fairness import comparisons
 from riskgraph.report.output import check_output, write_table
 from riskgraph.store.connection import connect
 from riskgraph.store.locks import locked
@@ -83,9 +84,10 @@ class Training:
         return table.join(found.X.rename(columns={name: f"{name} (feature)" for name in table}))
 
     def to_dict(self) -> dict[str, Any]:
+        facts = {scoring: each._facts() for scoring, each in self.models.items()}
         return {
-            **self._facts(),
-            "models": {scoring: each._facts() for scoring, each in self.models.items()},
+            **facts[self.scoring],
+            "models": facts,
             "missing": self.missing,
             "waiting": self.waiting,
             "report": str(self.report),
@@ -111,6 +113,8 @@ class Training:
             "pseudo_labels": found.estimator.pseudo_labels_,
             "counts": found.funnel,
             "left_out": found.left_out,
+            "protected": {each.name: each.attribute for each in found.protection.columns},
+            "fairness": {each.column: each.to_dict() for each in comparisons(found)},
             "undated": found.undated,
             "features": list(found.layers),
             "groups": found.groups.to_dict("records"),

@@ -13,6 +13,7 @@ from riskgraph.models.metrics import Estimate, auc_draws
 from riskgraph.models.reasons import Importance
 from riskgraph.network.communities.history import CommunityHistory
 from riskgraph.network.ties.edge_rule import EdgeRule
+from riskgraph.pipeline.protection import Protection
 from riskgraph.pipeline.training.benchmark import Benchmark, compare_with_benchmark
 
 
@@ -89,6 +90,7 @@ class Findings:
         importance: Of the tested model's features, on the test rows.
         funnel: How many loans and rows there were at each step.
         left_out: Columns that were screened out, each with the reason.
+        protection: The protected columns, and the groups of people that the rows belong to.
         undated: The undated columns and link tables that the model uses.
         groups: The verdict of validation on each group of features; `validation` is its method.
         coverage: How much the ledger covers in each period; `None` without a ledger.
@@ -107,6 +109,7 @@ class Findings:
     importance: Importance
     funnel: dict[str, int]
     left_out: dict[str, str]
+    protection: Protection
     undated: list[str]
     groups: pd.DataFrame
     validation: str

@@ -22,6 +22,7 @@ from riskgraph.pipeline.features import (
     uses_ties,
 )
 from riskgraph.pipeline.pooling import pooled, shares_pd
+from riskgraph.pipeline.protection import find_protected
 from riskgraph.pipeline.reason_codes import check_reason_codes
 from riskgraph.pipeline.referrals import learn_familiar
 from riskgraph.pipeline.saved_model import SavedModel
@@ -69,12 +70,14 @@ def run_study(
     Unless `graph`, no network of any kind is used. If `strict`, settings may name only features
     that these rows have.
     """
-    settings = view.settings
-    Grades(settings.model.grades)
-    check_reason_codes(settings, view.book)
+    Grades(view.settings.model.grades)
+    check_reason_codes(view.settings, view.book)
     log.info("Measuring and screening %s rows", f"{len(sample.rows):,}")
     measured = view.measure(sample.rows)
-    candidates = screen_columns(sample, measured, settings)
+    protection = find_protected(view, sample.rows, measured)
+    view = protection.shielded(view, measured)
+    settings = view.settings
+    candidates = screen_columns(sample, protection.permitted(measured), settings)
     values = measured.values[candidates.columns]
 
     rule = None
@@ -144,6 +147,7 @@ def run_study(
         importance=importance,
         funnel=sample.funnel(view),
         left_out=candidates.left_out,
+        protection=protection,
         undated=undated if view.status.dated else [],
         groups=choice.verdicts.assign(network=is_network).astype({"kept": bool}),
         validation=choice.method,
@@ -152,6 +156,7 @@ def run_study(
         returns=returns.table if returns else None,
         notes=[
             *([UNPLACED] if has_records(settings) and not view.status.dated else []),
+            *protection.notes,
             *_untried(choice, table),
             *(pipeline.similarity.notes if pipeline.similarity else []),
             *([returns.summary(), *returns.notes] if returns else []),
