@@ -1,17 +1,20 @@
 """A loans file that is a tape, with a row for each loan and month: how it is told, and read."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from riskgraph.errors import InputError
-from riskgraph.intake.parsing.cells import Sheet, folded, matches
+from riskgraph.intake.parsing.cells import Column, Sheet, folded, matches
+from riskgraph.intake.parsing.conventions import Conventions
 from riskgraph.intake.parsing.dates import read_times
 from riskgraph.intake.parsing.kinds import infer_kind
+from riskgraph.intake.parsing.labels import surely_distinct
 from riskgraph.intake.parsing.numbers import read_numbers
 
 # Patterns match a column's whole name, in lower case and without spaces or punctuation.
@@ -49,17 +52,17 @@ def find_tape(sheets: list[Sheet], borrower: Sequence[str] = ()) -> Tape | None:
     A `borrower` may well recur, and all its values with it, so then only a loan's id counts.
     """
     names = [c.name for c in sheets[0].columns.values() if all(c.name in s for s in sheets)]
-    periods = [name for name in names if _may_be_period(sheets, name)]
+    top = _head(sheets[0], 50)
+    periods = [name for name in names if _may_be_period(top, name)]
     others = [name for name in names if folded(name) not in map(folded, borrower)]
     others = [name for name in others if not borrower or is_named(name, f"{LOAN}|{ID}")]
-    steps: dict[str, list[np.ndarray]] = {}
-    for name, named, keys in _recurring(sheets, others) if periods else ():
-        for period in (period for period in periods if period != name):
-            if period not in steps:
-                steps[period] = _steps(sheets, period)
-            if any(_runs(keys, each[: len(keys)]) for each in steps[period]):
-                return Tape(name, period, named)
-    return None
+    if not periods:
+        return None
+    ids = [name for kind in (LOAN, ID, PARTY) for name in others if is_named(name, kind)]
+    heads = [_head(sheet, SAMPLE // len(sheets) + 50) for sheet in sheets]
+    finest = _varied(heads, [name for name in others if name not in ids])
+    ids += [name for name in finest if _is_written_as_id(heads[0], name)][:1]
+    return _recurring(sheets, ids, periods, True) or _recurring(heads, finest[:3], periods, False)
 
 
 def refuse_tape(sheets: list[Sheet], roles: dict[str, list[str]]) -> None:
@@ -67,7 +70,7 @@ def refuse_tape(sheets: list[Sheet], roles: dict[str, list[str]]) -> None:
     ids = roles.get("id", [])
     if len(ids) == 1 and (len(sheets) > 1 or is_named(ids[0], LOAN)):
         # Later exports of the same loans, or loans whose repeats `without_repeats` refuses.
-        sheets = [s for s in sheets if _codes([s], ids[0]).max(initial=0) < len(s.rows) / 2]
+        sheets = [sheet for sheet in sheets if _repeats([sheet], ids[0])]
     tape = find_tape(sheets, roles.get("borrower", [])) if sheets else None
     if tape is None or (len(ids) == 1 and ids != [tape.loan] and _opens(roles, tape)):
         return
@@ -114,40 +117,60 @@ def _opens(roles: dict[str, list[str]], tape: Tape) -> bool:
     return roles.get("opened") == [tape.period] and not is_named(tape.loan, LOAN)
 
 
-def _may_be_period(sheets: list[Sheet], name: str) -> bool:
-    if is_named(name, PERIOD):
+def _head(sheet: Sheet, rows: int) -> Sheet:
+    columns = {}
+    for key, column in sheet.columns.items():
+        used, codes = np.unique(column.codes[:rows], return_inverse=True)
+        columns[key] = Column(column.name, column.texts.take(used), codes, column.native[used])
+    return replace(sheet, rows=sheet.rows[:rows], columns=columns, conventions=Conventions())
+
+
+def _may_be_period(sheet: Sheet, name: str) -> bool:
+    if is_named(name, PERIOD) or matches(sheet[name].texts, r"(19|20)\d{4}").all():
         return True
-    column = sheets[0][name]
-    few = column.taken(np.arange(len(column.codes)) < 50)
-    months = all(re.fullmatch(r"(19|20)\d{4}|\d\d(19|20)\d\d", t) for t in few.texts.to_pylist())
-    return months or infer_kind([(sheets[0], few)]) == "time"
+    return infer_kind([(sheet, sheet[name])]) == "time"
 
 
-def _codes(sheets: list[Sheet], name: str, rows: int | None = None) -> np.ndarray:
+def _codes(sheets: list[Sheet], name: str) -> np.ndarray:
     """A number for each row's text, in order of first appearance."""
-    cells = [sheet[name].texts.take(sheet[name].codes[:rows]) for sheet in sheets]
-    return np.asarray(pa.concat_arrays(cells)[:rows].dictionary_encode().indices, dtype=np.int64)
+    cells = [sheet[name].texts.take(sheet[name].codes) for sheet in sheets]
+    return np.asarray(pa.concat_arrays(cells).dictionary_encode().indices, dtype=np.int64)
 
 
-def _recurring(sheets: list[Sheet], names: list[str]) -> Iterator[tuple[str, bool, np.ndarray]]:
-    """Columns that may tell a tape's loans apart, whether their names say so, and their codes."""
-    ids = [name for kind in (LOAN, ID, PARTY) for name in names if is_named(name, kind)]
-    for name in ids:
-        keys = _codes(sheets, name)
-        if 2 <= keys.max(initial=0) + 1 <= len(keys) / 1.5:
-            yield name, True, keys
-    samples = {name: _codes(sheets, name, SAMPLE) for name in names if name not in ids}
-    varied = {n: keys for n, keys in samples.items() if 20 <= keys.max(initial=0) < len(keys) / 2}
-    finest = sorted(varied, key=lambda name: -varied[name].max())
-    if key := next((name for name in finest if _is_written_as_id(sheets[0], name)), None):
-        yield key, True, _codes(sheets, key)
-    for name in finest[:3]:
-        yield name, False, varied[name]
+def _repeats(sheets: list[Sheet], name: str) -> bool:
+    """Whether a third or more of a column's rows repeat an earlier one."""
+    texts = pa.concat_arrays([sheet[name].texts for sheet in sheets])
+    most = sum(len(sheet.rows) for sheet in sheets) / 1.5
+    if len(texts) > most and surely_distinct(pd.Series(texts, dtype="str")):
+        return False
+    return len(texts.unique()) <= most
+
+
+def _varied(sheets: list[Sheet], names: list[str]) -> list[str]:
+    """The columns with many values that each recur, those with the most values first."""
+    rows = sum(len(sheet.rows) for sheet in sheets)
+    counts = {name: _codes(sheets, name).max(initial=0) for name in names}
+    return sorted(
+        (name for name in names if 20 <= counts[name] < rows / 2), key=lambda n: -counts[n]
+    )
+
+
+def _recurring(
+    sheets: list[Sheet], loans: list[str], periods: list[str], named: bool
+) -> Tape | None:
+    """The first of `loans` whose values run through one of `periods`."""
+    steps = cache(partial(_steps, sheets))
+    for loan in (name for name in loans if _repeats(sheets, name)):
+        keys = _codes(sheets, loan)
+        for period in periods:
+            if period != loan and keys.any() and any(_runs(keys, each) for each in steps(period)):
+                return Tape(loan, period, named)
+    return None
 
 
 def _is_written_as_id(sheet: Sheet, name: str) -> bool:
     """Whether a column has codes such as L0017 or long numbers, or is an unnamed first one."""
-    texts = sheet[name].texts[:SAMPLE]
+    texts = sheet[name].texts
     first = name == next(iter(sheet.columns.values())).name
     if first and is_named(name, r".*id|\D{0,6}1"):
         return True
@@ -158,7 +181,7 @@ def _is_written_as_id(sheet: Sheet, name: str) -> bool:
 def _steps(sheets: list[Sheet], name: str) -> list[np.ndarray]:
     """Each row's place among the periods: as they are written and, for dates, by month."""
     try:
-        # Copies, so that trying a column leaves no note and settles nothing.
+        # Copies, so that trying a column leaves no note.
         copies = [replace(sheet, notes=[], shown={}) for sheet in sheets]
         periods = np.nan_to_num(np.concatenate([read_periods(sheet, name) for sheet in copies]))
     except InputError:
