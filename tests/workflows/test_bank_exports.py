@@ -41,7 +41,8 @@ def test_arrears_raise_pd_and_a_borrowers_loans_share_it(portfolio, scores):
     worst = scores.loc[scores["days_past_due"].idxmax()]
     explained = portfolio.explain(worst["loan_id"])
     assert explained.score["pd"] == pytest.approx(worst["pd"], abs=1e-12)
-    assert any("days_past_due" in reason for reason in explained.reasons)
+    assert sum("days past due" in reason.lower() for reason in explained.reasons) == 1
+    assert not any(scores[f"reason_{k}"].str.contains("[<>=_:]").any() for k in range(1, 5))
 
 
 def test_exposure_follows_the_tape(portfolio, scores):
