@@ -224,6 +224,14 @@ class Reason(Section):
     text: str = Field(min_length=1)
 
 
+class ScorecardSettings(Section):
+    """The scale of a scorecard's points."""
+
+    base_points: float = Field(default=600, allow_inf_nan=False)
+    base_odds: float = Field(default=50, gt=0, allow_inf_nan=False)
+    points_to_double: float = Field(default=20, gt=0, allow_inf_nan=False)
+
+
 class Settings(Section):
     loans: Loans
     parties: Parties | None = None
@@ -242,5 +250,7 @@ class Settings(Section):
     model: ModelSettings = ModelSettings()
     ecl: Ecl = Ecl()
     bins: dict[str, list[float] | list[list[Value]]] = {}
+    monotone: dict[str, Literal["ascending", "descending", "free", "none", "auto"]] = {}
+    scorecard: ScorecardSettings = ScorecardSettings()
     criteria: dict[str, list[str]] = {}
     reasons: dict[str, Reason] = {}

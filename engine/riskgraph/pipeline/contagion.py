@@ -1,5 +1,6 @@
 """The network's features for rows: from a snapshot, from priors, and from the cascade."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -96,14 +97,18 @@ class Contagion:
         values: pd.DataFrame,
         label: np.ndarray,
         unfitted: Cascade | None = None,
+        directions: Mapping[str, str] | None = None,
     ) -> Self:
-        """Learn from the rows whose `label` is given; `values` are their own features."""
+        """Learn from the rows whose `label` is given; `values` are their own features.
+
+        The priors keep to the `directions` of those.
+        """
         unfitted, dated = unfitted or Cascade(), view.status.dated
         _take_snapshots(view, rule, [date for date, _ in by_snapshot(rows)])
         weight = rows["weight"]
         if dated and view.visibility.outcomes:
             weight = weight * _own_shares(view, rule, rows.assign(label=label))
-        priors = Priors.fit(rows.assign(weight=weight), values, label, view.seed, tuned=dated)
+        priors = Priors.fit(rows.assign(weight=weight), values, label, view.seed, dated, directions)
         traits = _traits(view, values)
         inputs = CascadeInputs(view, rule, priors, traits, outcomes_seen(view, rows, label))
         known = label != UNLABELLED

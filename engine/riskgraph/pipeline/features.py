@@ -1,7 +1,7 @@
 """The learned steps between a row's own features and the table that the model sees."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from riskgraph.pipeline.contagion import (
     network_group,
     outcomes_seen,
 )
+from riskgraph.pipeline.directions import Directions, required_by
 from riskgraph.pipeline.view import BookView, Date
 from riskgraph.progress import log, track
 
@@ -28,12 +29,14 @@ FACTOR_GROUP = "factor network"
 class FeatureTable:
     """Every candidate feature of some rows, and the network group of those that have one.
 
-    `ungrouped` holds the columns that learned groups stand in for.
+    `ungrouped` holds the columns that learned groups stand in for. `monotone` has the
+    directions that a model of the table must keep to.
     """
 
     X: pd.DataFrame
     network_groups: dict[str, str]
     ungrouped: pd.DataFrame
+    monotone: dict[str, str] = field(default_factory=dict)
 
     def select(self, columns: list[str]) -> pd.DataFrame:
         """A model's columns. A refit may group one that the training rows alone did not."""
@@ -59,6 +62,7 @@ class FeaturePipeline:
         rows: pd.DataFrame,
         values: pd.DataFrame,
         label: np.ndarray,
+        directions: Directions,
         rule: EdgeRule | None,
         similarity: SimilarityFeatures | None = None,
         measured: bool = True,
@@ -69,13 +73,18 @@ class FeaturePipeline:
         """
         groupings = Groupings(view.settings)
         added = groupings.fit_transform(values, label, view.book, rows["weight"], rows["borrower"])
-        contagion = None if rule is None else Contagion.fit(view, rule, rows, values, label)
+        contagion, monotone = None, directions.required
+        if rule is not None:
+            monotone = directions.chosen(rows, values, label)
+            contagion = Contagion.fit(view, rule, rows, values, label, directions=monotone)
         network = pd.DataFrame(index=rows.index)
         if contagion is not None and measured:
             inputs = contagion.inputs(view, outcomes_seen(view, rows, label))
             network = network_features(rows, partial(contagion.party_features, inputs))
         pipeline = cls(list(values.columns), groupings, contagion, similarity)
-        return pipeline, pipeline.join(values, added, network, rows["id"])
+        table = pipeline.join(values, added, network, rows["id"])
+        rules = directions.of_network(table.network_groups)
+        return pipeline, replace(table, monotone=monotone | required_by(rules))
 
     def join(
         self, values: pd.DataFrame, added: pd.DataFrame, network: pd.DataFrame, loans: pd.Series
@@ -125,11 +134,19 @@ def network_features(
     return pd.concat(parts).reindex(rows.index)
 
 
-def fit_similarity(view: BookView, values: pd.DataFrame, loans: pd.Series) -> SimilarityFeatures:
+def factor_columns(view: BookView, values: pd.DataFrame, bound: Collection[str]) -> list[str]:
+    """The columns of the factor network. It keeps no direction, so reads none that is `bound`."""
+    chosen = chosen_columns(values, view.settings.factor_network)
+    return [name for name in chosen if name not in bound]
+
+
+def fit_similarity(
+    view: BookView, values: pd.DataFrame, loans: pd.Series, bound: Collection[str]
+) -> SimilarityFeatures:
     """The factor network of these rows."""
     log.info("Building the factor network")
     section = view.settings.factor_network
-    chosen = values[chosen_columns(values, section)]
+    chosen = values[factor_columns(view, values, bound)]
     return SimilarityFeatures.fit(view.db, chosen, loans, factor_network(section), view.seed)
 
 

@@ -1,5 +1,6 @@
 """Each borrower's own probability of default, from a model that never saw that borrower."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -38,7 +39,13 @@ class Priors:
 
     @classmethod
     def fit(
-        cls, rows: pd.DataFrame, values: pd.DataFrame, label: np.ndarray, seed: int, tuned: bool
+        cls,
+        rows: pd.DataFrame,
+        values: pd.DataFrame,
+        label: np.ndarray,
+        seed: int,
+        tuned: bool,
+        directions: Mapping[str, str] | None = None,
     ) -> Self:
         """Fit each fold's model on the labelled rows of the other folds.
 
@@ -52,9 +59,12 @@ class Priors:
         if not (values.shape[1] and any(enough)):
             return cls(list(values.columns), None, [None] * FOLDS, rates, seed)
         seen = Rows.of(values[known], label[known], weight[known])
-        ranks, matrix = Ranks.fit(seen.frame)
+        ranks, matrix = Ranks.fit(seen.frame, directions=directions)
+        signs = ranks.signs(directions or {})
         numbers = np.flatnonzero(enough).tolist()
-        samples = [draw(seen, matrix, fold[known][seen.position] == k, seed) for k in numbers]
+        samples = [
+            draw(seen, matrix, fold[known][seen.position] == k, seed, signs) for k in numbers
+        ]
         with one_blas_thread():
             fitted = dict(zip(numbers, _members(samples, tuned and all(enough)), strict=True))
         return cls(list(values.columns), ranks, list(map(fitted.get, range(FOLDS))), rates, seed)
@@ -133,7 +143,9 @@ def _regression(sample: Subsample, ridge: float) -> Member:
     spread, size = matrix.std(axis=0), np.ones(matrix.shape[1])
     for _ in range(3):
         penalty = ridge * size.mean() / size
-        slopes, intercept = fit_logistic(matrix, rows.defaulted, rows.weight, ridge=penalty)
+        slopes, intercept = fit_logistic(
+            matrix, rows.defaulted, rows.weight, ridge=penalty, signs=sample.signs
+        )
         effect = (slopes * spread) ** 2
         size = effect + effect.mean() / 4 + 1e-12
     return Member(intercept, rank_slopes=slopes)

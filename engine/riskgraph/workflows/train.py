@@ -194,7 +194,8 @@ def _points(study: Study) -> pd.DataFrame:
     if settings.model.kind != "scorecard":
         model = settings.model.model_copy(update={"kind": "scorecard"})
         settings = settings.model_copy(update={"model": model})
-        estimator = fit_estimator(study.X, study.sample, settings, held_out=False)
+        directions = estimator.estimator_.directions_
+        estimator = fit_estimator(study.X, study.sample, settings, False, directions)
     return estimator.estimator_.points_table()
 
 

@@ -45,6 +45,7 @@ class Committee(DefaultClassifier):
     default_rate: float | None
     cost_ratio: float | None
     monotone: Monotone
+    _additive = False
 
     def fit(
         self,
@@ -202,7 +203,7 @@ class Committee(DefaultClassifier):
         self, rows: Rows, fold: np.ndarray, guesses: Sequence[Rows], seed: int
     ) -> list[Subsample]:
         unbound = fit_binner(rows, self.binner or SubFeatureBinner())
-        directions = choose_directions(rows, unbound, self.monotone, seed)
+        directions = choose_directions(rows, unbound, self.monotone, seed, self._additive)
         self.binner_ = binner = fit_binner(rows, clone(unbound).set_params(monotone=directions))
         fixed = binner.fixed_bins or ()
         self._ranks, matrix = Ranks.fit(rows.frame, binner._bins, fixed, directions)

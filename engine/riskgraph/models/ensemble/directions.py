@@ -19,11 +19,12 @@ LEAST_GAIN = 0.5
 
 
 def choose_directions(
-    rows: Rows, binner: SubFeatureBinner, monotone: Monotone, seed: int
+    rows: Rows, binner: SubFeatureBinner, monotone: Monotone, seed: int, additive: bool
 ) -> dict[str, str]:
     """Each feature's direction: as `monotone` or the binner says, or else by the evidence.
 
     `binner` is fitted on the rows, and tells each feature's kind, special codes and fixed bins.
+    `additive` says that the model to be fitted has no interactions.
     """
     columns = list(rows.frame.columns)
     given = binner.asked_directions() | by_column(monotone, columns, binner.ordered_features())
@@ -41,7 +42,7 @@ def choose_directions(
     }
     for name in trends.keys() - given.keys():
         given[name] = _of_arrears(rows.frame[name], trends[name])
-    probe = Probe(rows, ranks, matrix, seed)
+    probe = Probe(rows, ranks, matrix, seed, additive)
     evidence = probe.evidence()
     directions = {name: _one_way(evidence[name], trends.get(name)) for name in columns}
     gains = pd.Series({name: evidence[name].gain[directions[name]] for name in columns})
@@ -92,15 +93,14 @@ def _one_way(evidence: Evidence, trend: Trend | None) -> str:
 
 
 def _supported(gains: pd.Series) -> pd.Index:
-    """The features that add enough; all of them if none does, as a model needs something to go on.
+    """The features that add enough or, as a model needs something to go on, the best one.
 
     The best of many gain something by luck, so the k-th of p needs log(p / k), which bounds the
     share of false finds much as Benjamini and Hochberg's rule does.
     """
     gains = gains.sort_values(ascending=False, kind="stable")
     needed = np.log(len(gains) / np.arange(1, len(gains) + 1)).clip(LEAST_GAIN)
-    enough = np.flatnonzero(gains >= needed)
-    return gains.index[: enough[-1] + 1] if len(enough) else gains.index
+    return gains.index[: np.flatnonzero(gains >= needed).max(initial=0) + 1]
 
 
 def _vetted_by_bins(binner: SubFeatureBinner) -> list[str]:

@@ -9,6 +9,7 @@ fit answers for every feature, and sees those that matter only in combination.
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
@@ -25,6 +26,7 @@ from riskgraph.threads import side_by_side
 FOLDS = 3
 RIDGE = 50.0
 TREES = GREEDY | {"learning_rate": 0.15, "max_bin": 127}
+STUMPS = TREES | {"learning_rate": 0.5, "num_leaves": 2, "feature_fraction": 1, "bagging_freq": 0}
 CLEAR = 2.0  # standard errors
 MATERIAL_AUC = 0.005
 SLOTS = 8
@@ -44,14 +46,17 @@ class Evidence:
 
 
 class Probe:
-    """The unbound models of some rows, whose matrix of `ranks` is `matrix`."""
+    """The unbound models of some rows, whose matrix of `ranks` is `matrix`.
 
-    def __init__(self, rows: Rows, ranks: Ranks, matrix: np.ndarray, seed: int):
+    If `additive`, they have no interactions, as a scorecard has none.
+    """
+
+    def __init__(self, rows: Rows, ranks: Ranks, matrix: np.ndarray, seed: int, additive: bool):
         fold = rows.folds(FOLDS, seed)
-        self._ranks = ranks
+        self._ranks, self._additive = ranks, additive
         self._folds = [_thinned(draw(rows, matrix, fold == k, seed + k)) for k in range(FOLDS)]
         self._held = reduce(Rows.plus, (each.held for each in self._folds))
-        self._members = _fit(self._folds)
+        self._members = _fit(self._folds, STUMPS if additive else TREES)
 
     def evidence(self) -> dict[str, Evidence]:
         """What the held-out rows say of each feature."""
@@ -66,12 +71,11 @@ class Probe:
     def objects_to(self, directions: Mapping[str, str]) -> bool:
         """Whether models that are bound to all these directions at once clearly rank worse."""
         free = self._scores(self._members)
-        if not self._clearly_ahead(
-            free, self._scores([replace(m, trees=()) for m in self._members])
-        ):
-            return False  # trees add little, and `evidence` sees all that a regression can lose
+        linear = self._scores([replace(member, trees=()) for member in self._members])
+        if self._additive or not self._clearly_ahead(free, linear):
+            return False  # without interactions, `evidence` has seen all that can be lost
         signs = self._ranks.signs(directions)
-        bound = _fit([replace(each, signs=signs) for each in self._folds])
+        bound = _fit([replace(each, signs=signs) for each in self._folds], TREES)
         return self._clearly_ahead(free, self._scores(bound))
 
     def _scores(self, members: list[Member]) -> np.ndarray:
@@ -82,9 +86,9 @@ class Probe:
         return lead >= MATERIAL_AUC and standard_errors_ahead(first, second, self._held) >= CLEAR
 
 
-def _fit(folds: list[Subsample]) -> list[Member]:
+def _fit(folds: list[Subsample], trees: dict[str, Any]) -> list[Member]:
     starts = side_by_side(lambda s: rank_logistic(s.seen, s.seen_matrix, RIDGE, s.signs), folds)
-    return boosted_members(folds, starts, TREES)
+    return boosted_members(folds, starts, trees)
 
 
 def _thinned(subsample: Subsample) -> Subsample:

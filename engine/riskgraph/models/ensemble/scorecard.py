@@ -70,6 +70,8 @@ class Scorecard(Committee):
     ['guarantors < 1', 'guarantors >= 1', 'guarantors is missing']
     """
 
+    _additive = True
+
     def __init__(
         self,
         binner: SubFeatureBinner | None = None,

@@ -1,28 +1,30 @@
 """The estimator that the settings ask for, fitted on a sample."""
 
+from collections.abc import Mapping
+from functools import partial
+
 import pandas as pd
 
 from riskgraph.intake.settings import Settings
-from riskgraph.models.binning.binner import SubFeatureBinner
 from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
 from riskgraph.models.ensemble.scorecard import Scorecard
 from riskgraph.models.ensemble.voting import VotingEnsemble
+from riskgraph.pipeline.directions import among, binner_for
 from riskgraph.pipeline.training.sample import Sample
 
 
 def fit_estimator(
-    X: pd.DataFrame, sample: Sample, settings: Settings, held_out: bool
+    X: pd.DataFrame, sample: Sample, settings: Settings, held_out: bool, monotone: Mapping[str, str]
 ) -> SemiSupervisedCutoff:
     """Fit on the training rows if the test is to be `held_out`, and else on all rows."""
-    model, codes = settings.model, settings.model.special_codes
-    if isinstance(codes, dict):
-        codes = {name: values for name, values in codes.items() if name in X}
-    fixed = {name: bins for name, bins in settings.bins.items() if name in X}
-    kind = Scorecard if model.kind == "scorecard" else VotingEnsemble
+    model = settings.model
+    points = partial(Scorecard, **settings.scorecard.model_dump())
+    kind = points if model.kind == "scorecard" else VotingEnsemble
     estimator = kind(
-        binner=SubFeatureBinner(special_codes=codes or None, fixed_bins=fixed or None),
+        binner=binner_for(X.columns, settings),
         default_rate=model.default_rate,
         random_state=model.seed,
+        monotone=among(monotone, X.columns),
     )
     used = sample.fitted_on(held_out)
     rows, label = sample.rows[used], sample.labels(held_out)[used]

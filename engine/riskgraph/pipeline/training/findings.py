@@ -92,6 +92,7 @@ class Findings:
         left_out: Columns that were screened out, each with the reason.
         protection: The protected columns, and the groups of people that the rows belong to.
         undated: The undated columns and link tables that the model uses.
+        directions: Each `feature`, its `direction` and `why` it has that one.
         groups: The verdict of validation on each group of features; `validation` is its method.
         coverage: How much the ledger covers in each period; `None` without a ledger.
         returns: The mean squared errors of the forecasts of return; `None` without that target.
@@ -111,6 +112,7 @@ class Findings:
     left_out: dict[str, str]
     protection: Protection
     undated: list[str]
+    directions: pd.DataFrame
     groups: pd.DataFrame
     validation: str
     network: NetworkFindings | None

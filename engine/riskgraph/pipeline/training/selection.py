@@ -14,13 +14,13 @@ from riskgraph.features.measure import Measured
 from riskgraph.keys import within
 from riskgraph.models.screening.selection import Validation, choose_groups, clear
 from riskgraph.moments import DAY
-from riskgraph.network.similarity.features import chosen_columns
 from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.pipeline.contagion import NOBODY, outcomes_seen
 from riskgraph.pipeline.features import (
     FACTOR_GROUP,
     FeaturePipeline,
     FeatureTable,
+    factor_columns,
     network_features,
 )
 from riskgraph.pipeline.training.sample import Sample
@@ -58,14 +58,19 @@ def rule_date(view: BookView, sample: Sample) -> Date:
     return snapshots[sample.split.train].max()
 
 
-def tries_factor_network(view: BookView, values: pd.DataFrame, tied: bool) -> bool:
+def tries_factor_network(
+    view: BookView, values: pd.DataFrame, bound: Collection[str], tied: bool
+) -> bool:
     """Whether it was asked for, or the book has no ties and is small enough to try it cheaply."""
     section = view.settings.factor_network
-    numbers = len(chosen_columns(values, section))
+    numbers = len(factor_columns(view, values, bound))
     if section is None:
         return not tied and len(values) <= MOST_FOR_FACTORS and numbers >= FEWEST_FOR_FACTORS
     if not numbers:
-        raise InputError("[factor_network] needs columns of numbers, and the loans have none.")
+        raise InputError(
+            "[factor_network] needs columns of numbers without a set direction, and the "
+            "loans have none."
+        )
     return True
 
 
@@ -170,10 +175,11 @@ def criterion_layers(
 
 
 def check_names(view: BookView, measured: Measured, table: FeatureTable) -> None:
-    """Refuse bins or special codes for a feature that does not exist, rather than ignore them."""
+    """Refuse bins, codes or a direction for a feature that does not exist."""
     codes, features = view.settings.model.special_codes, {*measured.values, *table.X}
     named: dict[str, Collection[str]] = {
         "[bins]": view.settings.bins,
+        "[monotone]": set(view.settings.monotone).difference(measured.source.values()),
         "special_codes": codes if isinstance(codes, dict) else {},
     }
     for setting, names in named.items():

@@ -1,6 +1,7 @@
 """All of training that writes nothing: choose, fit, test on held-out loans, and refit."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
 from riskgraph.models.drift import Spread
 from riskgraph.models.grades import Grades
 from riskgraph.network.ties.edge_rule import EdgeRule
+from riskgraph.pipeline.directions import Directions, among
 from riskgraph.pipeline.explainer import Explainer
 from riskgraph.pipeline.features import (
     FACTOR_GROUP,
@@ -22,7 +24,7 @@ from riskgraph.pipeline.features import (
     uses_ties,
 )
 from riskgraph.pipeline.pooling import pooled, shares_pd
-from riskgraph.pipeline.protection import find_protected
+from riskgraph.pipeline.protection import age_directions, find_protected
 from riskgraph.pipeline.reason_codes import check_reason_codes
 from riskgraph.pipeline.referrals import learn_familiar
 from riskgraph.pipeline.saved_model import SavedModel
@@ -79,6 +81,7 @@ def run_study(
     settings = view.settings
     candidates = screen_columns(sample, protection.permitted(measured), settings)
     values = measured.values[candidates.columns]
+    directions = Directions.of(measured, settings, target, age_directions(measured))
 
     rule = None
     if graph and view.network.has_ties(view.date):
@@ -86,7 +89,7 @@ def run_study(
         rule = view.network.learn_rule(rule_day)
         if not view.status.dated and selection.outcomes_reach(view, sample, rule):
             view = view.seeing(replace(view.visibility, outcomes=True))
-    trial, table = _trial_pipeline(view, sample, values, graph, rule, rule_day)
+    trial, table = _trial_pipeline(view, sample, values, directions, graph, rule, rule_day)
     if strict:
         selection.check_names(view, measured, table)
     log.info("Validating groups of features")
@@ -97,9 +100,9 @@ def run_study(
     held_out = _test(view, sample, table, choice)
 
     log.info("Refitting on every label")
-    pipeline, final = _final_pipeline(view, sample, values, trial, kept)
+    pipeline, final = _final_pipeline(view, sample, values, directions, trial, kept)
     X = final.select(choice.columns)
-    estimator = fit_estimator(X, sample, settings, held_out=False)
+    estimator = fit_estimator(X, sample, settings, False, final.monotone)
     returns = None
     if settings.loans.return_ is not None:
         log.info("Comparing forecasts of return")
@@ -149,6 +152,7 @@ def run_study(
         left_out=candidates.left_out,
         protection=protection,
         undated=undated if view.status.dated else [],
+        directions=_directions(directions, model, final),
         groups=choice.verdicts.assign(network=is_network).astype({"kept": bool}),
         validation=choice.method,
         network=_network_findings(view, pipeline),
@@ -169,6 +173,7 @@ def _trial_pipeline(
     view: BookView,
     sample: Sample,
     values: pd.DataFrame,
+    directions: Directions,
     graph: bool,
     rule: EdgeRule | None,
     rule_day: Date,
@@ -177,14 +182,15 @@ def _trial_pipeline(
     label = sample.labels(held_out=True)
     tied, seen = rule is not None, sample.fitted_on(held_out=True)
     similarity = None
-    if graph and selection.tries_factor_network(view, values[seen], tied):
-        similarity = fit_similarity(view, values[seen], sample.rows["id"][seen])
+    if graph and selection.tries_factor_network(view, values[seen], directions.bound, tied):
+        similarity = fit_similarity(view, values[seen], sample.rows["id"][seen], directions.bound)
     if tied:
         log.info("Measuring the network and learning the cascade")
-    pipeline, table = FeaturePipeline.fit(view, sample.rows, values, label, rule, similarity)
+    fit = partial(FeaturePipeline.fit, view, sample.rows, values, label, directions)
+    pipeline, table = fit(rule, similarity)
     if selection.debtors_do_better(view, sample, pipeline, table):
         rule = view.network.learn_rule(rule_day, debtors_only=True)
-        return FeaturePipeline.fit(view, sample.rows, values, label, rule, similarity)
+        return fit(rule, similarity)
     return pipeline, table
 
 
@@ -192,15 +198,18 @@ def _final_pipeline(
     view: BookView,
     sample: Sample,
     values: pd.DataFrame,
+    directions: Directions,
     trial: FeaturePipeline,
     kept: dict[str, str],
 ) -> tuple[FeaturePipeline, FeatureTable]:
     """The same steps, learned from every row. A factor network that was asked for always stays."""
     similarity, seen = None, sample.fitted_on(held_out=False)
     if trial.similarity and (FACTOR_GROUP in kept.values() or view.settings.factor_network):
-        similarity = fit_similarity(view, values[seen], sample.rows["id"][seen])
+        similarity = fit_similarity(view, values[seen], sample.rows["id"][seen], directions.bound)
     label, rule = sample.labels(held_out=False), trial.contagion.rule if trial.contagion else None
-    return FeaturePipeline.fit(view, sample.rows, values, label, rule, similarity, uses_ties(kept))
+    return FeaturePipeline.fit(
+        view, sample.rows, values, label, directions, rule, similarity, uses_ties(kept)
+    )
 
 
 def _test(view: BookView, sample: Sample, table: FeatureTable, choice: selection.Choice) -> HeldOut:
@@ -211,12 +220,15 @@ def _test(view: BookView, sample: Sample, table: FeatureTable, choice: selection
         probability = estimator.predict_proba(table.X[test])[:, 1]
         return pooled(probability, [rows["borrower"], rows["moment"]], shares_pd(settings))
 
-    estimator = fit_estimator(table.X[choice.columns], sample, settings, held_out=True)
+    def fitted(columns: list[str]) -> SemiSupervisedCutoff:
+        return fit_estimator(table.X[columns], sample, settings, True, table.monotone)
+
+    estimator = fitted(choice.columns)
     full = own = scored(estimator)
     if not choice.without_network:
         own = np.full(len(rows), sample.rows["label"][sample.split.train].mean())
     elif choice.without_network != choice.columns:
-        own = scored(fit_estimator(table.X[choice.without_network], sample, settings, True))
+        own = scored(fitted(choice.without_network))
     scores = _identified(sample).loc[test, ["loan_id", "borrower_id", "label"]]
     scores = scores.assign(pd=full, pd_without_network=own, benchmark=rows["benchmark"])
     return HeldOut(scores, estimator, sample.split.method, sample.split.out_of_time)
@@ -241,6 +253,17 @@ def _inputs(
     inputs += pipeline.similarity.columns if pipeline.similarity and similar else []
     inputs += returns.forecaster.columns if returns else []
     return [name for name in inputs if name in measured.source]
+
+
+def _directions(directions: Directions, model: SavedModel, table: FeatureTable) -> pd.DataFrame:
+    """The direction of each feature of the model, and of those that only its priors read."""
+    fitted, groups = model.estimator.estimator_.directions_, model.network_groups
+    pipeline = model.pipeline
+    if uses_ties(groups):
+        unlisted = set(pipeline.own).difference(fitted, pipeline.groupings.replaces)
+        fitted |= among(table.monotone, unlisted)
+    factors = pipeline.similarity if FACTOR_GROUP in groups.values() else None
+    return directions.table(fitted, groups, factors.columns if factors else [])
 
 
 def _untried(choice: selection.Choice, table: FeatureTable) -> list[str]:

@@ -1,0 +1,183 @@
+"""The directions that settings and policy require, and those that all of a model must share.
+
+The cascade's priors, groups, crosses and the factor network read the same columns as the vote
+does. A direction holds for the final pd only if none of them can work against it.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.errors import InputError
+from riskgraph.features.measure import Measured
+from riskgraph.intake.settings import Settings, ThinFile
+from riskgraph.models.arrears import arrears_direction
+from riskgraph.models.binning.binner import SubFeatureBinner
+from riskgraph.models.ensemble.directions import choose_directions
+from riskgraph.models.ensemble.regressions import fit_binner
+from riskgraph.models.monotone import OPPOSITE, SIGNS
+from riskgraph.models.rows import Rows
+from riskgraph.threads import one_blas_thread
+from riskgraph.timeline.loan_status import UNLABELLED
+
+# The layers whose features are a user's column, or a plain summary of one.
+FROM_COLUMNS = ("loan", "borrower", "history", "earlier loans")
+CONTAGION_GROUPS = ("cascade", "neighbourhood risk")
+SET, ARREARS, CONTAGION = "It is set in [monotone]", "It measures arrears", "It measures contagion"
+AGE = "Being older never counts against a person"
+BY_EVIDENCE = {
+    "ascending": "Held-out rows do not object",
+    "descending": "Held-out rows do not object",
+    "free": "It holds categories, its trend turns, or held-out rows object to one way",
+    "none": "Held-out rows give it no support",
+}
+
+
+class Rule(NamedTuple):
+    """A feature's direction and its cause. Without a direction, the estimator knows it by name."""
+
+    direction: str | None
+    why: str
+
+
+@dataclass(frozen=True)
+class Directions:
+    """The `rules` for a book's own features, which hold whatever the evidence."""
+
+    rules: dict[str, Rule]
+    settings: Settings
+
+    @classmethod
+    def of(
+        cls, measured: Measured, settings: Settings, target: str, ages: Mapping[str, str]
+    ) -> Self:
+        """The rules for a target. Settings and arrears speak of default, and not of churn."""
+        if target != "default":
+            unbound = settings.model_copy(update={"monotone": {}})
+            return cls(dict.fromkeys(measured.values, Rule("auto", "")), unbound)
+        rules = dict(_of_arrears(measured, settings))
+        rules |= {name: Rule(direction, AGE) for name, direction in ages.items()}
+        # A column speaks for its summaries, unless one of them is named itself.
+        for name in sorted(settings.monotone, key=measured.values.columns.__contains__):
+            rules |= dict(_from_column(name, Rule(settings.monotone[name], SET), measured))
+        for name, setting in _regrouped(settings).items():
+            if name in cls(rules, settings).bound:
+                raise InputError(
+                    f"{setting} would let {name!r} move the pd either way. {rules[name].why}, so "
+                    f'take it out of that setting, or set it to "free" in [monotone].'
+                )
+            rules[name] = Rule("free", f"It is named in {setting}")
+        return cls(rules, settings)
+
+    @property
+    def bound(self) -> list[str]:
+        """The features that no step may read unless it keeps to their direction."""
+        return [name for name, rule in self.rules.items() if rule.direction not in ("free", "auto")]
+
+    @property
+    def required(self) -> dict[str, str]:
+        return required_by(self.rules)
+
+    def chosen(self, rows: pd.DataFrame, values: pd.DataFrame, label: np.ndarray) -> dict[str, str]:
+        """The direction of every own feature, for the priors and the vote to share."""
+        known = (label != UNLABELLED) & (rows["weight"].to_numpy() > 0)
+        if not values.shape[1]:
+            return {}
+        seen = Rows.of(values[known], label[known], rows["weight"][known], rows["borrower"][known])
+        with one_blas_thread():
+            binner, model = (
+                fit_binner(seen, binner_for(values.columns, self.settings)),
+                self.settings.model,
+            )
+            return choose_directions(
+                seen, binner, among(self.required, values), model.seed, model.kind == "scorecard"
+            )
+
+    def of_network(self, groups: Mapping[str, str]) -> dict[str, Rule]:
+        """The rules for network features, given the group of each."""
+        rules = {
+            name: Rule(arrears_direction(name) or "ascending", CONTAGION)
+            for name, group in groups.items()
+            if group in CONTAGION_GROUPS
+        }
+        named = among(self.settings.monotone, groups)
+        return rules | {name: Rule(direction, SET) for name, direction in named.items()}
+
+    def table(
+        self, fitted: Mapping[str, str], groups: Mapping[str, str], in_factors: Collection[str]
+    ) -> pd.DataFrame:
+        """Each `feature`, its `direction` and `why`. Those `in_factors` have a second effect."""
+        rules, lines = self.rules | self.of_network(groups), []
+        for name, direction in fitted.items():
+            why = rules[name].why if name in rules else ""
+            if name in in_factors and direction != "free":
+                direction, why = (
+                    "free",
+                    "The factor network reads it, and held-out rows favour that",
+                )
+            lines.append((name, direction, why or BY_EVIDENCE[direction]))
+        return pd.DataFrame(lines, columns=["feature", "direction", "why"])
+
+
+def required_by(rules: Mapping[str, Rule]) -> dict[str, str]:
+    """The rules as the `monotone` of an estimator."""
+    return {name: rule.direction for name, rule in rules.items() if rule.direction}
+
+
+def binner_for(columns: Collection[str], settings: Settings) -> SubFeatureBinner:
+    """An unfitted binner with the special codes and fixed bins of these columns."""
+    codes = settings.model.special_codes
+    codes = among(codes, columns) if isinstance(codes, dict) else codes
+    return SubFeatureBinner(
+        special_codes=codes or None, fixed_bins=among(settings.bins, columns) or None
+    )
+
+
+def among(by_name: Mapping, names: Collection[str]) -> dict:
+    """The entries of these names."""
+    return {name: value for name, value in by_name.items() if name in names}
+
+
+def _of_arrears(measured: Measured, settings: Settings) -> Iterator[tuple[str, Rule]]:
+    """Features that are named like arrears, and those made from the columns of `[default]`."""
+    for name in measured.values.select_dtypes("number"):
+        if arrears_direction(name):
+            yield name, _of_summary(name, Rule(None, ARREARS))
+    for column in (settings.default.past_due, settings.default.flag) if settings.default else ():
+        if column is not None:
+            made = _from_column(column, Rule("ascending", ARREARS), measured)
+            yield from ((name, rule) for name, rule in made if measured.layer[name] == "history")
+
+
+def _from_column(column: str, rule: Rule, measured: Measured) -> Iterator[tuple[str, Rule]]:
+    """A column's rule for the feature of that name, and for each number that is made from it."""
+    for name in measured.values.select_dtypes("number"):
+        if measured.source[name] == column and measured.layer[name] in FROM_COLUMNS:
+            if name.startswith("years since ") and rule.direction in SIGNS:
+                yield name, rule._replace(direction=OPPOSITE[str(rule.direction)])
+            elif not name.endswith(" is filled"):
+                yield name, _of_summary(name, rule)
+    if column in measured.values:
+        yield column, rule
+
+
+def _of_summary(name: str, rule: Rule) -> Rule:
+    """A change rises with the latest value and falls with the one before, so cannot be one-way."""
+    if ": change in " in name and rule.direction in (None, *SIGNS):
+        return Rule("none", "It would reverse the direction of the earlier value")
+    return rule
+
+
+def _regrouped(settings: Settings) -> dict[str, str]:
+    """The features that a setting puts to use without their order, each with the setting."""
+    thin = settings.thin_file or ThinFile()
+    named = {
+        "[thin_file] group": thin.group or [],
+        "[thin_file] mapping": list(thin.mapping),
+        "[thin_file] cross": [name for names in thin.cross for name in names],
+        "[network] traits": settings.network.traits,
+    }
+    return {name: setting for setting, names in named.items() for name in names}
