@@ -60,7 +60,7 @@ def folder(module_db, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trained(folder):
-    return answer(folder, "train", "--export", "table.csv")
+    return answer(folder, "train", "--no-graph", "--export", "table.csv")
 
 
 def names(trained):
@@ -117,7 +117,7 @@ def test_retraining_challenges_each_model(folder, trained):
 def test_new_models_wait_for_approval_and_roll_back_together(folder, trained):
     assert "No model is waiting" in refusal(folder, "approve")
     (folder / "riskgraph.toml").write_text(SETTINGS + "approval = true\nseed = 1\n")
-    report, new = (folder / "report.html").read_bytes(), answer(folder, "train")
+    report, new = (folder / "report.html").read_bytes(), answer(folder, "train", "--no-graph")
     assert new["waiting"] and new["report"].endswith("waiting-report.html")
     assert (serving(folder), (folder / "report.html").read_bytes()) == (names(trained), report)
     assert "never approved" in refusal(folder, "rollback", new["model"])
@@ -143,3 +143,23 @@ def test_one_model_serves_where_the_book_cannot_support_the_other(folder):
     assert list(training.models) == ["monitoring"]
     assert re.search("no application model.*set .loans. opened", training.summary())
     assert serving(folder) == [training.findings.version] * 2
+
+
+def test_scores_say_so_when_open_loans_keep_the_pd_of_their_opening(folder):
+    loans = BOOK["loans"]
+    bad = loans["loan"].isin(BOOK["tape"].query("days_late > 90")["loan"])
+    loans.assign(bad=(bad * 1).where(loans["closed"].notna())).to_csv(
+        folder / "loans.csv", index=False
+    )
+    undated = (
+        SETTINGS[: SETTINGS.index("[[history]]")] + 'outcome = "bad"\n[model]\nkind = "scorecard"'
+    )
+    (folder / "riskgraph.toml").write_text(undated)
+    Portfolio(folder).load(replace=True)
+    assert (
+        "does not date its defaults"
+        in answer(folder, "train", "--no-graph")["missing"]["monitoring"]
+    )
+    assert "that of the loan's opening" in answer(folder, "score", "--out", "scores.csv")["note"]
+    history = Portfolio(folder).history()
+    assert set(history["scoring"]) == {"application"} and history["horizon_months"].isna().all()

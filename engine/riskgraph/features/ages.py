@@ -52,7 +52,7 @@ def in_years(name: str, values: pd.Series) -> pd.Series | None:
 def is_age_band(name: str, values: pd.Series) -> bool:
     """Whether a column gives a person's age as categories, or marks one band of ages."""
     spelled = words(name)
-    if spelled in ("senior", "senior citizen", "is senior", "elderly"):
+    if spelled in ("senior citizen", "is senior citizen", "elderly"):
         return True
     if kind_of(values) == "time" or not _of_a_person(spelled):
         return False

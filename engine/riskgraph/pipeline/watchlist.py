@@ -21,6 +21,7 @@ LEAST_RATIO, LEAST_RISE = 1.1, 0.001
 # A counterparty is named if it accounts for at least this share of the rise.
 LEAST_PART = 0.1
 CAUSES = 3
+STAMP = ["model", "scoring", "horizon_months", "as_of"]
 PARTS = ("features", "blame")
 
 
@@ -100,15 +101,13 @@ def with_causes(
         changes = _changes(model, *(side.features.loc[worse["loan_id"]] for side in (then, now)))
         because = pd.Series(changes, dtype="str")
     if "override_reason" in worse:
-        ended = worse["grade_given"].notna() & (worse["pd_rise"] < LEAST_RISE)
-        told = ("overridden: " + worse["override_reason"]).where(
-            worse["grade"] != worse["grade_before"]
-        )
-        because = told.fillna(because.mask(ended, "its override has ended"))
+        reason, regraded = worse["override_reason"], worse["grade"] != worse["grade_before"]
+        because = because.mask(regraded & worse["grade_given"].notna(), "its override has ended")
+        because = because.mask(regraded & reason.notna(), "overridden: " + reason)
     behind = _counterparties(worse, now, then).reindex(worse["loan_id"]).reset_index(drop=True)
     first = ["loan_id", "borrower_id", "pd", "decision", "grade"]
     table = worse[[*first, "pd_before", "decision_before", "grade_before", "pd_rise"]]
-    return table.assign(because=because).join(behind)
+    return table.assign(because=because).join(behind).join(worse[STAMP])
 
 
 def _changes(model: SavedModel, then: pd.DataFrame, now: pd.DataFrame) -> list[str]:

@@ -23,6 +23,7 @@ from riskgraph.store.locks import locked
 from riskgraph.store.reading import read_catalog
 from riskgraph.store.scores import HISTORY, TIE_SCORES, Run, current_run, publish, read_scores, runs
 from riskgraph.timeline.asof import DateLike
+from riskgraph.workflows.models import list_models
 
 REASONS = ["reason_1", "reason_2", "reason_3", "reason_4"]
 AT_OPENING = (
@@ -85,7 +86,8 @@ class Scoring:
         )
         referred = f"Referred: {facts['referred']:,}; the column `referral` says why."
         line = f"{line}\n{referred}" if facts["referred"] else line
-        return "\n".join(filter(None, [line, self.note, self.out and f"Scores: {self.out}"]))
+        written = f"Scores: {self.out}" if self.out else None
+        return "\n".join(filter(None, [line, self.note, written]))
 
 
 def score(
@@ -115,13 +117,15 @@ def score(
 
 
 def score_history(folder: Path) -> pd.DataFrame:
-    """The scores of every run, oldest first."""
+    """The scores of every run, oldest first, with the question and horizon of their model."""
     read_settings(folder)
     with connect(folder) as db:
         read_catalog(db, folder)
         found = [read_scores(db, run).assign(as_of=run.as_of, model=run.model) for run in runs(db)]
     columns = ["as_of", "model", *HISTORY]
-    return pd.concat(found, ignore_index=True)[columns] if found else pd.DataFrame(columns=columns)
+    scores = pd.concat(found)[columns] if found else pd.DataFrame(columns=columns)
+    models = list_models(folder)[["model", "scoring", "horizon_months"]]
+    return scores.merge(models, on="model", how="left")
 
 
 def score_book(scorer: Scorer) -> Scoring:
