@@ -50,6 +50,12 @@ def test_a_last_row_of_sums_is_no_loan_whatever_it_is_called(read, last):
     assert len(read("loans", HEADER + BODY + last, 'outcome = "bad"')) == 4
 
 
+def test_subtotals_among_categories_are_known_by_their_sums(read):
+    rows = 'N,500,0\nN,700,1\nTotal,"1,200",1\nS,70,0\nS,10,0\nS Total,80,0\nTotal,1280,1\n'
+    frame = read("loans", "region,amount,bad\n" + rows, 'outcome = "bad"')
+    assert frame["col_amount"].tolist() == [500, 700, 70, 10]
+
+
 def test_rows_that_only_resemble_totals_and_headings_are_kept(read):
     firms = "id,sales,staff\nTotal,90,7\nShell,80,6\nAcme Ltd,,\nEni,70,5\n"
     assert read("parties", firms)["id"].tolist() == ["Total", "Shell", "Acme Ltd", "Eni"]

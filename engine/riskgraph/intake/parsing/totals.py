@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from riskgraph.intake.parsing.cells import TEXT, Column, among, matches
-from riskgraph.intake.parsing.numbers import look_like_numbers
+from riskgraph.intake.parsing.cells import TEXT, Column, among, matches, replaced
+from riskgraph.intake.parsing.numbers import PLAIN, look_like_numbers
 from riskgraph.intake.parsing.workbooks import UNSAVED
 
 TOTAL = r"(?i:(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|suma|gesamt)):?"
@@ -78,7 +79,7 @@ def _totals(columns: list[Column], rows: np.ndarray, last: int) -> Iterator[int]
     """Rows of a word such as "Total" and otherwise only numbers, unless they fit in as data.
 
     A firm may be called Total, and a status "Total loss". Such a row's word stands among other
-    words, and the row has its first cell and no gap where the others have none.
+    words, and the row holds no sum, and has its first cell and no gap where the others have none.
     """
     for column in filter(_may_name_a_total, columns):
         found = np.flatnonzero(matches(column.texts, LABELLED_TOTAL)[column.codes] & rows)
@@ -92,6 +93,8 @@ def _totals(columns: list[Column], rows: np.ndarray, last: int) -> Iterator[int]
             odd = _has_gap(columns, data, found)
             if column is not columns[0]:
                 odd &= columns[0].empty[columns[0].codes[found]]
+            sums = _holds_sum(columns, data, found)
+            odd |= sums & (sums.mean() >= 0.5)
             if found.tolist() == [last]:
                 odd |= matches(column.texts, TOTAL)[column.codes[last]]
             yield from found[odd | (2 * _of_words(column, codes) < len(codes))]
@@ -109,17 +112,23 @@ def _adds_up(columns: list[Column], rows: np.ndarray, last: int) -> bool:
     cells = [column.cell(last) for column in columns]
     if all(cells) or above.sum() < 3 or _words(cells) > 1:
         return False
-    if not _has_gap(columns, above, np.array([last]))[0]:
-        return False
-    for column, cell in zip(columns, cells, strict=True):
-        if re.fullmatch(r"\d+(\.\d+)?", cell) and float(cell):
-            plain = matches(column.texts, r"-?\d+(\.\d+)?")
-            values = np.zeros(len(plain))
-            values[plain] = column.texts.filter(plain).cast(pa.float64())
-            parts = values[column.codes[above]]
-            if np.count_nonzero(parts) > 2 and abs(parts.sum() - float(cell)) < 0.01:
-                return True
-    return False
+    chosen = np.array([last])
+    return bool(_has_gap(columns, above, chosen)[0] and _holds_sum(columns, above, chosen)[0])
+
+
+def _holds_sum(columns: list[Column], data: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Which `chosen` rows hold the sum of a column's `data`, from the top or the last such row."""
+    holds = np.zeros(len(chosen), dtype=bool)
+    for column in columns:
+        bare = replaced(column.texts, r"[, '\p{Sc}]")
+        numbers = pc.if_else(matches(bare, PLAIN), bare, "0").cast(pa.float64())
+        values = np.asarray(numbers)[column.codes]
+        parts = values * data
+        running = np.array([np.cumsum(parts)[chosen], np.cumsum(parts != 0)[chosen]])
+        for sums, counts in (running, np.diff(running, prepend=0)):
+            # A small count may be the sum of those above it by chance.
+            holds |= (counts > 1) & (sums >= 10) & (np.abs(sums - values[chosen]) < 0.01)
+    return holds
 
 
 def _has_gap(columns: list[Column], data: np.ndarray, chosen: np.ndarray) -> np.ndarray:
