@@ -50,7 +50,13 @@ class Portfolio:
         return f"Portfolio({str(self.folder)!r})"
 
     def load(
-        self, *, prune: bool = False, replace: bool = False, adopt: str | None = None
+        self,
+        *,
+        prune: bool = False,
+        replace: bool = False,
+        adopt: str | None = None,
+        dry_run: bool = False,
+        accept: bool = False,
     ) -> "LoadResult":
         """Bring the book up to date with the configured files.
 
@@ -62,11 +68,15 @@ class Portfolio:
             Forget the stored book, with its scores, and load afresh.
         adopt : str, optional
             The id of the project whose book the database holds, to take that book over.
+        dry_run : bool
+            Work out what would change, and write nothing.
+        accept : bool
+            Take as right the rows that a refusal has named.
 
         Returns
         -------
         LoadResult
-            Counts by table in `tables`, and the book's `date`.
+            Counts by table in `tables`, control `totals`, and the book's `date`.
 
         Examples
         --------
@@ -74,7 +84,7 @@ class Portfolio:
         """
         from riskgraph.workflows.load import load
 
-        return load(self.folder, prune, replace, adopt)
+        return load(self.folder, prune, replace, adopt, dry_run, accept)
 
     def train(
         self,

@@ -9,7 +9,9 @@ from riskgraph.intake.sources import read_applications
 from riskgraph.intake.spellings import as_in_book
 
 
-def test_applications_take_the_books_categories_but_keep_their_ids(settings_of, read, caplog):
+def test_applications_take_the_books_spelling_of_categories_and_borrowers(
+    settings_of, read, caplog
+):
     roles = 'outcome = "bad"\nborrower = "firm"'
     loans = read("loans", "firm,bad,use,zip\n007,1,Home repair,01\nB,0,ab,02\nC,0,AB,02\n", roles)
     parties = read("parties", "id,trade\nB,Retail\n")
@@ -27,8 +29,8 @@ def test_applications_take_the_books_categories_but_keep_their_ids(settings_of, 
     assert found["col_use"].dropna().tolist() == ["Home repair", "Ab"]
     assert found["col_trade"].tolist() == ["Retail", "Mining", "Retail"]
     assert found["col_zip"].tolist() == ["1", "02", "3"]
-    assert found["borrower"].tolist() == ["7", "B", "D"]
-    assert "'7' looks like the party '007'" in caplog.text
+    assert found["borrower"].tolist() == ["007", "B", "D"]
+    assert "'7' is taken for the party '007'" in caplog.text
     assert "'-' in income is read as missing" in caplog.text
 
 

@@ -24,15 +24,19 @@ def init(places: tuple[str, ...], force: bool, as_json: bool) -> None:
 @click.option("--prune", is_flag=True, help="Remove what the files no longer have.")
 @click.option("--replace", is_flag=True, help="Forget the stored book and load afresh.")
 @click.option("--adopt", metavar="PROJECT", help="Take over the book of the project with this id.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
+@click.option("--accept", is_flag=True, help="Take as right the rows that a refusal has named.")
 @json_option
-def load(prune: bool, replace: bool, adopt: str | None, as_json: bool) -> None:
+def load(
+    prune: bool, replace: bool, adopt: str | None, dry_run: bool, accept: bool, as_json: bool
+) -> None:
     """Load the configured files into the graph.
 
-    Loading again changes only what differs.
+    A load leaves the book as the files have it, or is refused and changes nothing.
     """
     from riskgraph.workflows.load import load
 
-    result = load(Path.cwd(), prune, replace, adopt)
+    result = load(Path.cwd(), prune, replace, adopt, dry_run, accept)
     emit(result.to_dict(), result.summary(), as_json)
 
 

@@ -30,21 +30,15 @@ def near_misses(values: pd.Series, known: pd.Series) -> dict[str, str]:
     )
 
 
+def loosely(ids: pd.Series) -> pd.Series:
+    """Ids without what exports change in them: letter case, spaces and zeros in front."""
+    texts = pa.table({"": ids})[0].cast(TEXT).combine_chunks()
+    return pd.Series(_loose(texts), dtype="str").set_axis(ids.index)
+
+
 def _loose(texts: pa.Array) -> pa.Array:
     bare = pc.replace_substring(pc.utf8_lower(normalized(texts, "NFKC")), " ", "")
     return pc.utf8_ltrim(bare, "0")
-
-
-def kept_apart(where: str, values: pd.Series, known: pd.Series, what: str) -> list[str]:
-    """Return a note if some `values` are nearly spelled like a `known` one, called a `what`."""
-    if not (misses := near_misses(values, known)):
-        return []
-    first = min(misses)
-    others = f" (one of {len(misses):,} such)" if len(misses) > 1 else ""
-    return [
-        f"{where}: {first!r} looks like the {what} {misses[first]!r}{others} but counts as "
-        "different; if they are one, spell them alike."
-    ]
 
 
 def as_in_book(
@@ -52,12 +46,17 @@ def as_in_book(
 ) -> pd.DataFrame:
     """Applications with their categories spelled as the book has them, which the model knows.
 
-    An id is never respelled, since 007 is not 7: a borrower that nearly is known gets a warning.
+    A borrower is spelled so too, as a load would spell it, unless several parties are as near.
     """
-    label, spelled = applications.attrs["file"], applications.copy()
-    known = pd.concat([loans["borrower"], parties["id"]])
-    for note in kept_apart(label, applications["borrower"], known, "party"):
-        log.warning(note)
+    spelled, borrowers = applications.copy(), applications["borrower"]
+    misses = near_misses(borrowers, pd.concat([loans["borrower"], parties["id"]]))
+    # Without a column of borrowers, each application is its own, under its own id.
+    if misses and not borrowers.equals(applications["id"]):
+        spelled["borrower"] = borrowers.replace(misses)
+        first = min(misses)
+        log.warning(
+            "%s: %r is taken for the party %r.", applications.attrs["file"], first, misses[first]
+        )
     for name, given in applications.items():
         book = loans if name in loans else parties
         if str(name).startswith(ATTRIBUTE) and name in book and kind_of(given) == "text":

@@ -15,7 +15,7 @@ from riskgraph.intake.tables import Kind
 from riskgraph.store.connection import Database
 from riskgraph.store.locks import STATE, state_folder
 
-FORMAT = 1
+FORMAT = 2
 PROJECT_FILE = "project.json"
 
 
@@ -27,17 +27,41 @@ class TableEntry(BaseModel):
     token: str
 
 
+class ExportEntry(BaseModel):
+    """What is remembered of an export, even once its file has gone.
+
+    Attributes:
+        arrived: Counts the loads that brought the table something; equal for those of one load.
+        rows: `None` until a load has described an export that a book of format 1 names.
+        first, last: The span of its rows' dates or, for loans, of their openings.
+        since: The earliest `first` that a file of this name has had.
+        as_of: The latest date inside it, or inside an export that it corrects.
+    """
+
+    digest: str
+    arrived: int = 0
+    rows: int | None = None
+    first: datetime.datetime | None = None
+    last: datetime.datetime | None = None
+    since: datetime.datetime | None = None
+    as_of: datetime.datetime | None = None
+
+
 class SourceEntry(BaseModel):
     """What a table was read from.
 
     Attributes:
         files: The SHA-256 of each file, by its path from the project's folder.
         outlived: Whether the table may hold rows that these files do not.
+        exports: Those files and earlier ones, by the same names.
+        conventions: The decimal marks and orders of day and month that they have shown.
     """
 
     fingerprint: str
     files: dict[str, str]
     outlived: bool = False
+    exports: dict[str, ExportEntry] = {}
+    conventions: dict[str, list[str]] = {}
 
 
 class LoadEntry(BaseModel):
@@ -104,8 +128,16 @@ def read_header(db: Database) -> Header | None:
                 f"reads up to format {FORMAT}; upgrade riskgraph."
             )
         catalog = Catalog.model_validate_json(node["catalog"]) if node["catalog"] else None
+        if catalog and node["format"] == 1:
+            _from_format_1(catalog)
         return Header(node["project"], node["folder"], node["revision"], node["loading"], catalog)
     return None
+
+
+def _from_format_1(catalog: Catalog) -> None:
+    """Format 1 knew a file by its digest alone. The next load describes it, and changes no row."""
+    for source in catalog.sources.values():
+        source.exports = {name: ExportEntry(digest=sha) for name, sha in source.files.items()}
 
 
 def project_id(folder: Path) -> str | None:

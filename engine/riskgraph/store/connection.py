@@ -155,7 +155,7 @@ def open_database(address: Address) -> Iterator[Database]:
 @contextmanager
 def connect(folder: Path) -> Iterator[Database]:
     """The database of the project in `folder`. Its private server is started if need be."""
-    own = own_address()
+    own = own_address(folder)
     try:
         with ExitStack() as stack:
             yield stack.enter_context(open_database(own)) if own else _open_private(folder, stack)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -55,13 +56,10 @@ def replaced_values(
     Only the `known` ids can have a change: the values of any other are known from the start.
     """
     was, now = kinds_of(before), kinds_of(after)
-    # A column that is now blank keeps its earlier values, whatever kind they were.
+    replaced = _recast(replaced, now)
     lasting = [name for name in was if name in now]
-    foreign = [replaced[kind].notna() & (replaced["column"].map(now) != kind) for kind in DTYPES]
     replaced = replaced[
-        within(replaced["column"], pd.Series(lasting))
-        & within(replaced["id"], after["id"])
-        & ~np.any(foreign, 0)
+        within(replaced["column"], pd.Series(lasting)) & within(replaced["id"], after["id"])
     ]
     new = after[within(after["id"], known)].reset_index(drop=True)
     old = by_id(before, new["id"], now)
@@ -72,6 +70,41 @@ def replaced_values(
             entries = pd.DataFrame({"id": new["id"], now[column]: old[column]})[changed]
             replaced = _record(replaced, entries, new.loc[changed, column], date)
     return replaced
+
+
+def in_kinds(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
+    """`before`, with each column that new settings have given another kind turned into that."""
+    was, now = kinds_of(before), kinds_of(after)
+    turned = [name for name in was if now.get(name, was[name]) != was[name]]
+    return before.assign(**{name: _as_kind(before[name], now[name]) for name in turned})
+
+
+def _recast(replaced: pd.DataFrame, now: Mapping[str, Kind]) -> pd.DataFrame:
+    """The replaced values in their columns' present kinds, so that the past keeps its own."""
+    wanted = replaced["column"].map(now)
+    for was, kind in permutations(DTYPES, 2):
+        if (turned := replaced[was].notna() & (wanted == kind)).any():
+            values = replaced[kind].mask(turned, _as_kind(replaced[was][turned], kind))
+            replaced = replaced.assign(**{kind: values, was: replaced[was].mask(turned)})
+    return replaced
+
+
+def _as_kind(column: pd.Series, kind: Kind) -> pd.Series:
+    """A column in another kind; blank where a value has no such form."""
+    texts = column.astype("str").str.removesuffix(".0")
+    if kind == "time":
+        return pd.to_datetime(texts, format="ISO8601", errors="coerce").astype(TIME)
+    return pd.to_numeric(texts, errors="coerce").astype(float) if kind == "number" else texts
+
+
+def no_later_than(table: pd.DataFrame, date: pd.Timestamp) -> pd.DataFrame:
+    """Replaced values, links or events, with what loads dated after `date` counted from it."""
+    if "until" in table:
+        table = table.sort_values("until", kind="stable")
+        table = table.assign(until=table["until"].mask(table["until"] > date, date))
+        return table.drop_duplicates(["id", "column", "until"])
+    stamps = [name for name in VERSION if name in table]
+    return table.assign(**{name: table[name].mask(table[name] > date, date) for name in stamps})
 
 
 def _record(

@@ -44,7 +44,7 @@ def resolve_date(book: Book, settings: Settings, as_of: DateLike | None) -> pd.T
     latest = book_date(book, settings)
     if as_of is None:
         return latest
-    date = _parse(as_of)
+    date = parse_date(as_of)
     if latest is None:
         raise InputError("This book has no dates, so it is one snapshot; leave out --as-of.")
     if date > latest + pd.DateOffset(months=1):
@@ -60,7 +60,8 @@ def resolve_date(book: Book, settings: Settings, as_of: DateLike | None) -> pd.T
     return date
 
 
-def _parse(as_of: DateLike) -> pd.Timestamp:
+def parse_date(as_of: DateLike) -> pd.Timestamp:
+    """The day that an as-of date names."""
     try:
         day = datetime.date.fromisoformat(as_of) if isinstance(as_of, str) else as_of
     except ValueError:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from riskgraph.errors import BusyError
 from riskgraph.intake.project import read_settings
 from riskgraph.progress import log
 from riskgraph.store.cache import StoredTables
@@ -20,21 +21,25 @@ from riskgraph.store.catalog import (
 from riskgraph.store.connection import connect
 from riskgraph.store.loading.draft import Draft
 from riskgraph.store.loading.planning import Counts, plan_load
-from riskgraph.store.loading.revising import Reviser
+from riskgraph.store.loading.reconcile.stage import Reconciler
+from riskgraph.store.loading.reconcile.totals import ControlTotals, control_totals
 from riskgraph.store.loading.writing import commit, roll_back
 from riskgraph.store.locks import locked
+from riskgraph.store.server.address import remember_server
 
 
 @dataclass(frozen=True)
 class LoadResult:
-    """What a load did.
+    """What a load did or, in a dry run, would do.
 
     Attributes
     ----------
     tables
         By table, such as `"loans"` or `"history/tape"`.
+    totals
+        The control totals of each table afterwards: `rows`, `amount`, `first` and `last` date.
     skipped
-        The files that were not read, since they had not changed.
+        The files that brought nothing, since they had not changed.
     date
         The book's date; `None` for a book without dates.
     changed
@@ -44,23 +49,28 @@ class LoadResult:
     """
 
     tables: dict[str, Counts]
+    totals: dict[str, ControlTotals]
     skipped: list[str]
     notes: list[str]
     date: pd.Timestamp | None
     changed: bool
     changed_from: pd.Timestamp | None
+    dry_run: bool = False
 
     def summary(self) -> str:
         counts = pd.DataFrame(map(asdict, self.tables.values()), index=list(self.tables))
-        lines = [counts.map("{:,}".format).to_string(col_space=9), *self.notes]
+        totals = pd.DataFrame([each.shown() for each in self.totals.values()], list(self.totals))
+        lines = [counts.map("{:,}".format).join(totals).to_string(col_space=7), *self.notes]
+        changed, is_ = ("would change", "would be") if self.dry_run else ("changed", "is")
         if self.skipped:
             lines.append(f"Unchanged files skipped: {len(self.skipped)}.")
         if not self.changed:
-            lines.append("Nothing changed.")
+            lines.append(f"Nothing {changed}.")
         elif self.changed_from is not None:
-            lines.append(f"The book changed from {_day(self.changed_from)} on.")
-        dated = f"The book's date is {_day(self.date)}." if self.date else "The book has no dates."
-        return "\n".join([*lines, dated])
+            lines.append(f"The book {changed} from {_day(self.changed_from)} on.")
+        dated = f"The book's date {is_} {_day(self.date)}."
+        lines.append(dated if self.date else "The book has no dates.")
+        return "\n".join(lines + ["This was a dry run: nothing was written."] * self.dry_run)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"date": _day(self.date), "changed_from": _day(self.changed_from)}
@@ -71,7 +81,12 @@ def _day(date: pd.Timestamp | None) -> str | None:
 
 
 def load(
-    folder: Path, prune: bool = False, replace: bool = False, adopt: str | None = None
+    folder: Path,
+    prune: bool = False,
+    replace: bool = False,
+    adopt: str | None = None,
+    dry_run: bool = False,
+    accept: bool = False,
 ) -> LoadResult:
     """Bring the book up to date with the files. Nothing is written until all of them have passed.
 
@@ -83,6 +98,10 @@ def load(
         Forget the stored book, with its scores and replaced values, and load afresh.
     adopt
         The id of the project whose book the database holds, to take that book over.
+    dry_run
+        Work out what would change, and write nothing.
+    accept
+        Take as right the rows that a refusal has named.
     """
     folder = Path(folder)
     settings = read_settings(folder)
@@ -92,26 +111,32 @@ def load(
             check_owner(header, adopt or project_id(folder))
         found = header.catalog if header and not replace else None
         if header and header.loading and found:
+            if dry_run:
+                raise BusyError("The last load was interrupted; run `riskgraph load` to finish it.")
             log.info("Taking back an interrupted load")
             roll_back(db, header.revision, found)
         before = found or Catalog()
 
         draft = Draft(StoredTables(db, folder, before))
-        reviser = Reviser(draft, folder, settings, prune)
-        reviser.revise_all()
-        draft.complete(timestamp(settings.model.exported))
+        reconciler = Reconciler(draft, folder, settings, prune)
+        reconciler.reconcile(accept)
         plan = plan_load(draft)
+        totals = {key: control_totals(draft[key]) for key in plan.counts}
 
-        project = identify(folder, header.project if header else None)
-        if plan.catalog != before:
-            commit(db, folder, project, header, plan, afresh=found is None)
+        if not dry_run:
+            project = identify(folder, header.project if header else None)
+            remember_server(folder, db.address)
+            if plan.catalog != before:
+                commit(db, folder, project, header, plan, afresh=found is None)
 
     changed = plan.catalog.loads != before.loads
     return LoadResult(
         tables=plan.counts,
-        skipped=reviser.skipped,
-        notes=reviser.notes,
+        totals=totals,
+        skipped=reconciler.skipped,
+        notes=reconciler.findings.notes,
         date=timestamp(plan.catalog.date),
         changed=changed,
         changed_from=timestamp(plan.catalog.loads[-1].changed_from) if changed else None,
+        dry_run=dry_run,
     )

@@ -12,9 +12,10 @@ from riskgraph.models.drift import Spread, reading
 from riskgraph.models.grades import Grades
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.scorer import Scorer, open_scorer
+from riskgraph.pipeline.stale_sources import refuse_stale_sources
 from riskgraph.pipeline.watchlist import ScoreDrivers, with_causes, worsened
 from riskgraph.report.output import check_output, printed, write_table
-from riskgraph.store.connection import Database
+from riskgraph.store.connection import Database, connect
 from riskgraph.store.locks import locked
 from riskgraph.store.scores import Run, read_scores, runs
 from riskgraph.timeline.asof import DateLike
@@ -119,9 +120,11 @@ def refresh(
     for path in files.values():
         check_output(path, folder, settings)
     with locked(folder):
-        if not retrain:
-            Registry(folder).current()
+        registry = Registry(folder)
+        model = registry.current() if not retrain or registry.line_up() else None
         loaded = load(folder)
+        with connect(folder) as db:
+            refuse_stale_sources(db, folder, settings, model, as_of)
         verdicts = []
         if retrain:
             from riskgraph.workflows.retrain import retrain_models

@@ -32,13 +32,12 @@ def test_a_day_without_rows_stops_no_load(project):
         project.load()
 
 
-def test_a_half_written_payment_is_pointed_out_before_and_after(project):
+def test_a_half_written_payment_is_pointed_out_and_then_replaced(project):
     project.configure(PAYMENTS)
     (project.folder / "pay.csv").write_text("from,to,date,amount\nA,B,2024-03-01,12")
     assert "row 2: the file ends without a line break" in notes(project)
     project.write("pay", "A,B,2024-03-01,1250")
-    assert "lack 1 of the rows stored for 2024-03-01" in notes(project)
-    project.load(prune=True)
+    project.load()
     assert project.paid() == {"AB": [("2024-03-01", 1250)]}
 
 
@@ -55,7 +54,7 @@ def test_new_rows_do_not_hide_the_loss_of_archived_ones(project):
 
 def test_stating_the_date_order_keeps_archived_rows(project):
     project.configure(PAYMENTS)
-    project.write("pay_1", "A,B,31/03/2024,10")
+    project.write("pay_1", "A,B,2024-03-31,10")
     project.load()
     project.remove("pay_1")
     project.write("pay_2", "A,B,01/04/2024,20")
@@ -66,17 +65,19 @@ def test_stating_the_date_order_keeps_archived_rows(project):
     assert project.paid() == {"AB": [("2024-03-31", 10), ("2024-04-01", 20)]}
 
 
-def test_other_spellings_of_a_borrower_or_category_are_pointed_out(project):
+def test_other_spellings_of_a_borrower_or_category_are_one(project):
     project.configure(PAYMENTS, EVENTS, PARTIES)
     project.write("loans", "L1,012,2024-01-10,,5", "L2,B,2024-02-10,,7")
     project.write("pay", "12.0,B,2024-03-01,10")
     project.write("suits", "b,debt")
     project.write("parties", "B,North")
-    said = notes(project)
-    assert "Parties: '12' looks like the borrower '012'" in said
-    assert "suits: 'b' looks like the borrower 'B'" in said
+    assert "pay.csv, row 2: payer is respelled, such as '012' for '12'" in notes(project)
     project.write("parties", "C,NORTH")
-    assert "parties, region: 'NORTH' looks like the stored 'North'" in notes(project)
+    project.load()
+    book = project.book()
+    assert list(project.paid()) == ["012B"]
+    assert book.events["suits"]["party"].tolist() == ["B"]
+    assert book.parties["col_region"].tolist() == ["North", "North"]
 
 
 def test_hostile_text_comes_back_from_every_table(project):

@@ -7,7 +7,7 @@ import pytest
 
 from riskgraph.errors import BusyError
 from riskgraph.store.connection import Transaction
-from riskgraph.store.loading.revising import Reviser
+from riskgraph.store.loading.reconcile.stage import Reconciler
 from store.books import LINKS, PARTIES, PAYMENTS, TAPE, assert_same_book
 
 # Queries that change nothing, and the journal, which is no part of the book.
@@ -107,7 +107,7 @@ def test_a_load_that_another_has_overtaken_writes_nothing(project, monkeypatch):
     project.load()
     graph = project.graph()
     overtake = "MATCH (book:RiskgraphBook) SET book.revision = 'other'"
-    monkeypatch.setattr(Reviser, "_settle_unconfigured", lambda _: project.ask(overtake))
+    monkeypatch.setattr(Reconciler, "_settle_unconfigured", lambda _: project.ask(overtake))
     project.write("loans", "L3,C,2024-03-01,,1")
     with pytest.raises(BusyError, match="Another load"):
         project.load()

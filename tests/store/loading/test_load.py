@@ -254,9 +254,9 @@ def test_an_absent_or_newer_book_is_refused(project):
     with pytest.raises(InputError, match="no book"):
         project.book()
     project.load()
-    project.ask("MATCH (book:RiskgraphBook) SET book.format = 2, book.catalog = 'other'")
+    project.ask("MATCH (book:RiskgraphBook) SET book.format = 99, book.catalog = 'other'")
     for attempt in (project.book, project.load, lambda: project.load(replace=True)):
-        with pytest.raises(InputError, match="format 2"):
+        with pytest.raises(InputError, match="format 99"):
             attempt()
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from riskgraph.intake.spellings import kept_apart
 from riskgraph.store.cache import StoredTables
 from riskgraph.store.catalog import SourceEntry, sort_of, table_key, timestamp
 from riskgraph.store.loading.ledger import listed_payments, with_ledger
@@ -13,7 +12,9 @@ from riskgraph.store.tables.links import in_force
 from riskgraph.store.undated import (
     Arrival,
     current_version,
+    in_kinds,
     link_versions,
+    no_later_than,
     replaced_values,
     with_added,
 )
@@ -36,9 +37,8 @@ class Draft:
     """The stored tables, overlaid with those that this load has revised.
 
     Attributes:
-        reinterpreted: The tables that were read afresh because their settings changed.
+        reinterpreted: The tables whose files are as they were, but were read under new settings.
         date: The book's date, once `complete` has found it.
-        notes: What the user should know of how the files were taken.
     """
 
     stored: StoredTables
@@ -46,7 +46,6 @@ class Draft:
     revised: dict[str, pd.DataFrame] = field(default_factory=dict)
     reinterpreted: set[str] = field(default_factory=set)
     date: pd.Timestamp | None = None
-    notes: list[str] = field(default_factory=list)
 
     def __getitem__(self, key: str) -> pd.DataFrame:
         return self.revised[key] if key in self.revised else self.stored[key]
@@ -68,22 +67,19 @@ class Draft:
         if "payments" in self.revised or "transactions" in self.revised:
             listed = listed_payments(self["payments"])
             self.revised["payments"] = with_ledger(listed, self["transactions"])
-        self.date = exported or self._latest_day()
+        self.date = exported or self.latest_day()
         for key in list(self.revised):
             self._keep_past(key)
+        self._follow_date_back()
         if self.revised.keys() & self.keys_of("loans", "parties", "payments", "links"):
             self.revised = {"nodes": self._nodes()} | self.revised
-            # Payments name millions of parties; their nodes name each once.
-            self.note_near_borrowers("Parties", self["nodes"]["id"])
-
-    def note_near_borrowers(self, where: str, ids: pd.Series) -> None:
-        """A borrower spelled otherwise in another table would lose its rows there unnoticed."""
-        self.notes += kept_apart(where, ids, self["loans"]["borrower"], "borrower")
 
     def arrival(self, key: str) -> Arrival:
         """Return the days from which this load's undated values count in a table."""
         catalog = self.stored.catalog
-        if not catalog.loads or key in self.reinterpreted:
+        # In a book that has had several dates, today's files do not show what held on the first.
+        one_date = all(timestamp(load.date) == self.date for load in catalog.loads)
+        if not catalog.loads or (key in self.reinterpreted and one_date):
             return Arrival(None, None)
         firsts = None if self.date == timestamp(catalog.date) else self.date
         return Arrival(self.date if key in catalog.sources else firsts, firsts)
@@ -103,7 +99,8 @@ class Draft:
             seen += [(links[end], in_force(links)["since"]) for end in ("source", "target")]
         return seen
 
-    def _latest_day(self) -> pd.Timestamp | None:
+    def latest_day(self) -> pd.Timestamp | None:
+        """The day of the last thing that happened in the book."""
         keys = self.keys_of(*DATING)
         days = [self[key][name].max() for key in keys for name in DATING[sort_of(key)]]
         return max((day.normalize() for day in days if pd.notna(day)), default=None)
@@ -118,8 +115,15 @@ class Draft:
         elif sort in KEYED and self.stored.catalog.loads:
             record = table_key("replaced", key)
             self.revised[record] = replaced_values(
-                self.stored[record], before, table, self.known(key), arrival
+                self.stored[record], in_kinds(before, table), table, self.known(key), arrival
             )
+
+    def _follow_date_back(self) -> None:
+        """When a correction takes the book's date back, nothing may wait for the date it had."""
+        was = timestamp(self.stored.catalog.date)
+        if self.date is not None and was is not None and self.date < was:
+            for key in self.keys_of("replaced", "links", "events"):
+                self.revised[key] = no_later_than(self[key], self.date)
 
     def _nodes(self) -> pd.DataFrame:
         """Every party, with the day of its first loan, payment or dated link."""

@@ -63,8 +63,8 @@ def plan_load(draft: Draft) -> LoadPlan:
 
     token, found = uuid.uuid4().hex, draft.stored.catalog
     catalog = _catalog(draft, tables, token)
-    if not tables:
-        days = [iter([on(draft.date), on(timestamp(found.date))])]
+    if not tables or (found.date and catalog.date and catalog.date < found.date):
+        days.append(iter([on(draft.date), on(timestamp(found.date))]))
     if tables or catalog.date != found.date or not found.loads:
         first = earliest(day for some in days for day in some) if found.loads else None
         entry = LoadEntry(token=token, changed_from=first and first.date(), date=catalog.date)

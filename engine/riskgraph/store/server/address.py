@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from riskgraph.errors import InputError
+from riskgraph.errors import InputError, ServerError
+from riskgraph.files import replacing
+from riskgraph.store.locks import STATE, state_folder
 
 CONSOLE_LOG = "logs/console.log"  # under a private server's home
+OWN_SERVER = "own-server"  # in the state folder: the server that the book was last loaded into
 SCHEMES = {f"{kind}{tls}" for kind in ("bolt", "neo4j") for tls in ("", "+s", "+ssc")}
 
 
@@ -32,9 +35,25 @@ class Address:
         return 60 if self.home else 6
 
 
-def own_address() -> Address | None:
-    """The server that the NEO4J_ variables name, if they name one."""
+def remember_server(folder: Path, address: Address) -> None:
+    """Record that the project's book is on the user's own server, if it is."""
+    if address.home is None:
+        with replacing(state_folder(folder) / OWN_SERVER) as draft:
+            draft.write_text(address.uri, encoding="utf-8")
+
+
+def own_address(folder: Path) -> Address | None:
+    """The server that the NEO4J_ variables name, if they name one.
+
+    A project whose book is on such a server never falls back on an empty private one.
+    """
     uri = os.environ.get("NEO4J_URI", "").strip()
+    if not uri and (record := folder / STATE / OWN_SERVER).exists():
+        raise ServerError(
+            f"This project's book is on the server at {record.read_text(encoding='utf-8')}, but "
+            "NEO4J_URI is not set; set it, with NEO4J_PASSWORD, or delete "
+            f"{STATE}/{OWN_SERVER} to use the project's private server."
+        )
     if not uri:
         return None
     if not _is_bolt_uri(uri):

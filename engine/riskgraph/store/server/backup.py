@@ -74,7 +74,7 @@ def discard_staging(server: PrivateServer) -> None:
 
 
 def _private_server(folder: Path) -> PrivateServer:
-    if address := own_address():
+    if address := own_address(folder):
         raise InputError(
             f"NEO4J_URI names your own server at {address.place}, which riskgraph does not back up "
             f"or restore; use neo4j-admin there, and keep a copy of {STATE} with it."

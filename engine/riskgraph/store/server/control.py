@@ -63,7 +63,7 @@ def start(folder: Path) -> Status:
 def status(folder: Path) -> Status:
     """Describe the server if it is up. A stopped one is left so."""
     server = PrivateServer(folder)
-    if own_address():
+    if own_address(folder):
         return start(folder)
     if server.process():
         with server.held():  # it may be on its way down

@@ -1,0 +1,104 @@
+"""Sources that have stopped while the book went on. Their silence would be read as good news."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.errors import InputError
+from riskgraph.features import ledger
+from riskgraph.intake.settings import Settings
+from riskgraph.intake.tables import ATTRIBUTE
+from riskgraph.moments import DAY
+from riskgraph.pipeline.features import uses_ties
+from riskgraph.pipeline.saved_model import SavedModel
+from riskgraph.store.cache import StoredTables
+from riskgraph.store.catalog import name_of, table_key, timestamp
+from riskgraph.store.connection import Database
+from riskgraph.store.loading.ledger import listed_payments
+from riskgraph.store.reading import read_catalog
+from riskgraph.timeline.asof import DateLike, parse_date
+
+# A source is stale after this many times the longest pause between its last days with rows.
+PAUSES, RECENT_DAYS = 1.4, 30
+# It is never stale sooner than this. Loans are opened and default less steadily than money moves.
+SHORTEST, SHORTEST_FOR_LOANS = 14 * DAY, 62 * DAY
+
+
+def refuse_stale_sources(
+    db: Database, folder: Path, settings: Settings, model: SavedModel | None, as_of: DateLike | None
+) -> None:
+    """Refuse to score past the end of a source that shows defaults or feeds the model."""
+    stored = StoredTables(db, folder, read_catalog(db, folder))
+    if (date := timestamp(stored.catalog.date)) is None:
+        return
+    date = date if as_of is None else min(date, parse_date(as_of))
+    trained = model and model.as_of
+    # A feature's source may lag as far as it did in training. One of defaults may not.
+    needed = dict.fromkeys(_of_features(model) if model else (), trained)
+    needed |= dict.fromkeys(_of_defaults(stored, settings))
+    for key in (key for key in needed if key in stored.catalog.tables):
+        shortest = SHORTEST_FOR_LOANS if key == "loans" else SHORTEST
+        if (last := stopped_on(_days(key, stored[key]), date, needed[key], shortest)) is not None:
+            raise InputError(
+                f"The table {name_of(key)} stops on {last} while the book goes on to "
+                f"{date:%Y-%m-%d}, so scores would miss what has happened since; load its newer "
+                f"rows, or run `riskgraph refresh --as-of {last}`."
+            )
+
+
+def stopped_on(
+    days: np.ndarray, date: pd.Timestamp, trained: pd.Timestamp | None, shortest: np.timedelta64
+) -> np.datetime64 | None:
+    """The last of the sorted `days` up to `date`, if the source has been silent too long since.
+
+    >>> tape = np.array(["2024-01-31", "2024-02-29", "2024-03-31"], dtype="datetime64[D]")
+    >>> [str(stopped_on(tape, pd.Timestamp(day), None, DAY)) for day in ("2024-04", "2024-06")]
+    ['None', '2024-03-31']
+    """
+    today = np.datetime64(date, "D")
+    days = days[days <= today]
+    if len(days) < 2:
+        return None
+    allowed = max(shortest, np.diff(days[-RECENT_DAYS:]).max() * PAUSES)
+    if trained is not None and days[0] <= (then := np.datetime64(trained, "D")):
+        allowed += then - days[days <= then][-1]
+    return days[-1] if today - days[-1] > allowed else None
+
+
+def _days(key: str, table: pd.DataFrame) -> np.ndarray:
+    table = listed_payments(table)
+    names = ["opened", "closed", "defaulted"] if key == "loans" else ["known", "date"]
+    names = [name for name in names if name in table][: None if key == "loans" else 1]
+    days = pd.unique(table[names].to_numpy().ravel().astype("datetime64[D]").view(np.int64))
+    days = np.sort(days).view("datetime64[D]")
+    return days[~np.isnat(days)]
+
+
+def _of_defaults(stored: StoredTables, settings: Settings) -> Iterator[str]:
+    if settings.loans.defaulted and settings.loans.opened and not settings.model.exported:
+        yield "loans"
+    rule = settings.default
+    for key in (table_key("history", table.name) for table in settings.history):
+        if rule and any(
+            name and ATTRIBUTE + name in stored[key] for name in (rule.past_due, rule.flag)
+        ):
+            yield key
+
+
+def _of_features(model: SavedModel) -> Iterator[str]:
+    settings, ties = model.settings, uses_ties(model.network_groups)
+    for sort, tables in (("history", settings.history), ("events", settings.events)):
+        for table in tables:
+            if table.date and any(table.name in feature for feature in model.columns):
+                yield table_key(sort, table.name)
+    # [criteria] renames the layers, which then no longer show where a feature comes from.
+    layers = {ledger.LAYER, "economy"} if settings.criteria else set(model.layers.values())
+    accounts = settings.transactions
+    if accounts and (ledger.LAYER in layers or (ties and accounts.counterparty)):
+        yield "transactions"
+    if settings.series and "economy" in layers:
+        yield "series"
+    if settings.payments and ties:
+        yield "payments"

@@ -1,0 +1,119 @@
+"""A table's exports, past and present, and which of two is the newer."""
+
+import datetime
+from dataclasses import dataclass, field
+from functools import cmp_to_key
+from pathlib import Path
+
+import pandas as pd
+
+from riskgraph.intake.tables import ATTRIBUTE
+from riskgraph.store.catalog import ExportEntry
+from riskgraph.store.loading.reconcile.names import by_name, stamp_of
+
+# The columns that say when something happened, and so how recent an export must be.
+HAPPENED = ["date", "known", "opened", "closed", "defaulted", "churned"]
+
+
+@dataclass(eq=False)
+class Export:
+    """One delivery of a table's rows.
+
+    Attributes:
+        path: `None` once its file has gone.
+        fresh: Whether this load brings it, as a new file or a changed one.
+        earlier: What the book knew of a changed file.
+        rows: Once it has been read. The index is the row number in the file.
+    """
+
+    name: str
+    entry: ExportEntry
+    path: Path | None = None
+    fresh: bool = False
+    earlier: ExportEntry | None = None
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)
+    is_read: bool = False
+
+    def take(self, rows: pd.DataFrame) -> None:
+        """Keep the rows just read, and describe them if the book has not yet."""
+        self.rows, self.is_read = rows, True
+        if self.fresh or self.entry.rows is None:
+            days = rows.get("date", rows.get("opened", pd.Series()))
+            entry = self.entry
+            entry.rows, entry.first, entry.last = len(rows), _time(days.min()), _time(days.max())
+            entry.as_of = latest_in(rows)
+            starts = [entry.first, self.earlier and self.earlier.since]
+            entry.since = min(filter(None, starts), default=None)
+
+    def overlaps(self, other: "Export") -> bool:
+        """Whether the two may have rows of the same day."""
+        mine, theirs = self.entry, other.entry
+        if not (mine.first and mine.last and theirs.first and theirs.last):
+            return mine.rows != 0 and theirs.rows != 0
+        return mine.first.date() <= theirs.last.date() and theirs.first.date() <= mine.last.date()
+
+
+def latest_in(rows: pd.DataFrame) -> datetime.datetime | None:
+    """When the last thing in an export happened, or the date that it gives in every row."""
+    times = rows.select_dtypes("datetime")
+    stamps = [name for name in times if name.startswith(ATTRIBUTE) and len(rows) > 1]
+    stamps = [name for name in stamps if (times[name] == times[name].iloc[0]).all()]
+    found = (_time(times[name].max()) for name in [*HAPPENED, *stamps] if name in times)
+    return max(filter(None, found), default=None)
+
+
+def _time(time: pd.Timestamp) -> datetime.datetime | None:
+    return None if pd.isna(time) else time.to_pydatetime()
+
+
+def newer(one: Export, other: Export) -> int:
+    """1 if `one` is the newer, -1 if `other` is, and 0 if nothing orders them.
+
+    The dates inside decide, then the date or number in the names, then the load that brought each.
+    """
+    mine, theirs = one.entry, other.entry
+    if mine.as_of and theirs.as_of and mine.as_of != theirs.as_of:
+        return 1 if mine.as_of > theirs.as_of else -1
+    return by_name(one.name, other.name) or _by_arrival(one, other)
+
+
+def _by_arrival(one: Export, other: Export) -> int:
+    return (one.entry.arrived > other.entry.arrived) - (one.entry.arrived < other.entry.arrived)
+
+
+def oldest_first(exports: list[Export]) -> list[Export]:
+    return sorted(exports, key=cmp_to_key(newer))
+
+
+def date_corrections(exports: list[Export]) -> None:
+    """Date each fresh export no earlier than those that it corrects.
+
+    A correction holds only old dates, or removes the latest, and yet is newer than what it mends.
+    """
+    dated = sorted((e for e in exports if e.entry.as_of), key=lambda e: str(e.entry.as_of))
+    for place, export in enumerate(dated):
+        later = reversed(dated[place + 1 :]) if export.fresh else iter(())
+        if mended := next((other for other in later if _corrects(export, other)), None):
+            export.entry.as_of = mended.entry.as_of
+
+
+def _corrects(export: Export, other: Export) -> bool:
+    """Whether two of three signs agree: a later name, a later arrival, and being an extract."""
+    if (name := by_name(export.name, other.name)) < 0:
+        return False
+    mine, theirs = export.entry, other.entry
+    # An older export of the same source would not have started later.
+    inside = bool(mine.first and theirs.first and mine.first > theirs.first)
+    times_smaller = 2 if name and "date" in export.rows else 10
+    extract = inside or times_smaller * (mine.rows or 0) <= (theirs.rows or 0)
+    return name + _by_arrival(export, other) + extract >= 2
+
+
+def is_outdated(export: Export, exports: list[Export]) -> bool:
+    """Whether a new file is older than one that the book took in and that has gone since."""
+    if not export.fresh or export.earlier:
+        return False
+    known = [other for other in exports if not other.fresh]
+    family = stamp_of(export.name).family
+    kin = [other for other in known if stamp_of(other.name).family == family] or known
+    return any(other.path is None and newer(other, export) > 0 for other in kin)
