@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from riskgraph.features.attributes import MONTHS_LEFT
 from riskgraph.models.lifetime.curves import PERSISTENCES, PdCurves, learn_persistence
 from riskgraph.models.lifetime.hazard import DEFAULTED, PREPAID, SeasonedHazards
 from riskgraph.moments import end_of
@@ -21,6 +22,12 @@ from riskgraph.timeline.rows import rows_at
 LEVEL_ODDS = np.array([[[0.001]], [[0.0]]])
 # Persistence is learned from the scores of so many horizons ago, if records began well before.
 HORIZONS_BACK, WARM_UP_MONTHS = 3, 3
+# With so many defaults in loans' last horizon, a model's pd there is good to about a tenth.
+LATE_DEFAULTS = 300
+CUT_SHORT = (
+    "{:,} loans mature within the model's horizon, and keep only the part of its pd that falls "
+    "before then."
+)
 NO_NEWS = (
     "The model scores applications only, so each pd is that of the opening, carried forward to "
     "the loan's age, and no rise in it can move a loan to stage 2."
@@ -75,10 +82,15 @@ def forecast(scorer: Scorer, opening: Scorer, plan: pd.DataFrame, loans: pd.Inde
         # The opening score only ranks the loans, lest an error in its level pass for a rise.
         expected = replace(expected, multiple=np.ones(len(loans)))
     log.info("Scoring the open loans")
-    score = _scores(scorer, loans, view.date)
     persistence = lasts or _persistence(scorer, lives, plan, odds, pd.Series(kind, plan.index))
     months = view.settings.model.horizon_months
-    today = PdCurves.matching(odds, kind[at], age, left, score, months, persistence)
+    # A loan in arrears will not end on schedule, so its whole score stands.
+    current = ~(scorer.position.loans["days_past_due"][loans] > 0).to_numpy()
+    cut = (left < months) & current & (not _knows_maturity(scorer, lives, plan))
+    score, whole = _scores(scorer, loans, view.date, cut)
+    span = np.where(cut, months, left)
+    today = PdCurves.matching(odds, kind[at], age, span, whole, months, persistence).at(age, left)
+    notes += [CUT_SHORT.format(cut.sum())] if cut.any() else []
     return Forecast(today, expected, score, first[at], hazards, notes)
 
 
@@ -90,9 +102,26 @@ def watched_lives(status: LoanStatus) -> pd.DataFrame:
     return pd.DataFrame(index=status.book.loans.index[:0])
 
 
-def _scores(scorer: Scorer, loans: pd.Index, date: pd.Timestamp | None) -> np.ndarray:
+def _knows_maturity(scorer: Scorer, lives: pd.DataFrame, plan: pd.DataFrame) -> bool:
+    """Whether the model could learn how much less risk is left in a loan that is about to end."""
+    if lives.empty or MONTHS_LEFT not in scorer.model.columns:
+        return False
+    failed = lives[lives["defaulted"]]
+    early = months_between(failed["until"], plan["due"][failed.index])
+    return bool((early < scorer.view.settings.model.horizon_months).sum() >= LATE_DEFAULTS)
+
+
+def _scores(
+    scorer: Scorer, loans: pd.Index, date: pd.Timestamp | None, stretched: np.ndarray | bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The loans' pds, and the same if those `stretched` had the whole horizon left to run."""
     rows = scorer.view.rows(scorer.view.book.loans.loc[loans], date)
-    return scorer.probabilities(rows, scorer.features(rows))
+    X = scorer.features(rows)
+    score = scorer.probabilities(rows, X)
+    if MONTHS_LEFT not in X or not np.any(stretched):
+        return score, score
+    X.loc[stretched, MONTHS_LEFT] = scorer.model.horizon_months
+    return score, np.where(stretched, scorer.probabilities(rows, X), score)
 
 
 def _scores_at_opening(scorer: Scorer, plan: pd.DataFrame) -> np.ndarray:
@@ -140,7 +169,7 @@ def _persistence(
         return float(PERSISTENCES.mean())
     life = life_left(plan.loc[lives.index], date, scorer.settings)
     age, left = life["age_months"].to_numpy(), life["months_left"].to_numpy()
-    score, kinds = _scores(scorer, lives.index, date), kind[lives.index].to_numpy()
+    score, kinds = _scores(scorer, lives.index, date)[0], kind[lives.index].to_numpy()
     curves = PdCurves.matching(odds, kinds, age, left, score, horizon, 0.0)
     watched = months_begun(now, lives["until"]).to_numpy(np.int64)
     return learn_persistence(curves.at(age, watched), lives["defaulted"].to_numpy())
