@@ -11,7 +11,8 @@ import pandas as pd
 from scipy import stats
 
 FEWEST_PERIODS = 12
-CONFIDENCE = 0.95
+# Slow series fool even the widened interval, so it is a strict one.
+CONFIDENCE = 0.99
 
 
 @dataclass(frozen=True)
