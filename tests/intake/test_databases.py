@@ -10,6 +10,7 @@ import traceback
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -21,6 +22,8 @@ from riskgraph.intake.databases import Database
 from riskgraph.intake.draft import draft_settings
 from riskgraph.intake.passwords import filled_in, without_passwords
 from riskgraph.intake.sources import sources
+from riskgraph.store.server.backup import _pack
+from riskgraph.store.server.process import PrivateServer
 
 PASSWORD = "s3cr@t/#:x?y"
 BOOK = """
@@ -197,3 +200,13 @@ def test_text_without_a_password_stays():
         assert without_passwords(text) == text
     hidden = without_passwords('url = "postgresql://host/bank?password=x1&user=a"')
     assert hidden == 'url = "postgresql://host/bank?password=${PGPASSWORD}&user=a"'
+
+
+def test_a_backup_holds_the_settings_without_their_password(tmp_path):
+    text = f'# Plzeň\n[loans]\nurl = "{server_url(5432, PASSWORD)}"\nquery = "select 1"\n'
+    (tmp_path / "riskgraph.toml").write_text(text, encoding="utf-8")
+    (tmp_path / "dump").touch()
+    (tmp_path / ".riskgraph").mkdir()
+    _pack(tmp_path / "backup.zip", tmp_path / "dump", PrivateServer(tmp_path))
+    with ZipFile(tmp_path / "backup.zip") as archive:
+        assert archive.read("riskgraph.toml").decode() == text.replace(PASSWORD, "${PGPASSWORD}")

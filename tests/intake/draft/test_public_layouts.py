@@ -168,10 +168,11 @@ def test_a_tape_alone_gives_loans_and_their_history(draft):
             "balance_time": rows["amount"] - 10 * rows["age"],
             "balance_orig_time": rows["amount"],
             "default_time": (rows["late"] > 2) * 1,
+            "bad": rows["bad"],
         }
     )
     assert (settings.loans.opened, settings.default.flag) == ("orig_time", "default_time")
-    assert set(settings.loans.ignore) == {"first_time", "balance_time", "default_time"}
+    assert set(settings.loans.ignore) == {"first_time", "balance_time", "default_time", "bad"}
     assert (len(tables["loans"]), len(tables["tape"])) == (N, 10 * N)
 
 

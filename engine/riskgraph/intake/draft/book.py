@@ -8,12 +8,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError
-from riskgraph.intake.draft.outcomes import (
-    OutcomeValues,
-    find_outcome,
-    likeness,
-    sort_outcomes,
-)
+from riskgraph.intake.draft.outcomes import OutcomeValues, find_outcome, likeness, sort_outcomes
 from riskgraph.intake.draft.profiles import (
     UNNAMED,
     Field,

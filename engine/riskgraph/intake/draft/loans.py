@@ -4,17 +4,9 @@ import pandas as pd
 
 from riskgraph.intake.draft.book import LoanBook
 from riskgraph.intake.draft.hindsight import unusable
-from riskgraph.intake.draft.outcomes import (
-    YES,
-    is_flag,
-)
-from riskgraph.intake.draft.profiles import (
-    AMOUNT,
-    CURRENCY,
-    Field,
-    is_full_time,
-    is_number,
-)
+from riskgraph.intake.draft.outcomes import YES, is_flag, likeness
+from riskgraph.intake.draft.profiles import AMOUNT, CURRENCY, Field, is_full_time, is_number
+from riskgraph.intake.draft.tapes import TapeProfile
 from riskgraph.intake.draft.text import DraftTable
 from riskgraph.intake.parsing.cells import quoted
 
@@ -113,19 +105,26 @@ def _add_outcome(book: LoanBook, table: DraftTable, from_tape: bool) -> None:
 def _add_ignored(book: LoanBook, table: DraftTable) -> None:
     reasons = {found.name: "names a party" for found in book.ties.values() if found}
     reasons |= unusable(book.profile.free, book.opened, _labels(book))
-    if book.tape and book.default:
-        # A loan may join the tape long after it opened.
-        late = book.profile.free if book.opened is not book.period else []
-        changing = [found.name for found in late if book.tape.changes(found)]
-        told = [name for name in book.default.values.values() if isinstance(name, str)]
-        reasons |= dict.fromkeys([*changing, *told], "is read month by month, as history")
-        reasons |= dict.fromkeys(book.tape.other_periods(), "is a period, not a measure")
+    others = [f.name for f in book.profile.free if likeness(f) >= (6 if book.outcome else 4)]
+    reasons |= dict.fromkeys(others, "looks like an outcome")
+    if book.tape:
+        reasons |= _of_later_months(book, book.tape)
     for name, reason in reasons.items():
         table.remark(f"CHECK: {name} {reason}.")
     if reasons:
         table.set("ignore", list(reasons), "stored, but never features")
     else:
         table.suggest("ignore", ["..."], "CHECK: list any column not known at application")
+
+
+def _of_later_months(book: LoanBook, tape: TapeProfile) -> dict[str, str]:
+    """A tape's columns that do not describe the opening, as a loan may join it long after."""
+    apart = book.opened and book.opened is not book.period
+    names = [found.name for found in book.profile.free if apart and tape.changes(found)]
+    if book.default:
+        names += [name for name in book.default.values.values() if isinstance(name, str)]
+    periods = dict.fromkeys(tape.other_periods(), "is a period, not a measure")
+    return dict.fromkeys(names, "changes from month to month") | periods
 
 
 def _labels(book: LoanBook) -> pd.Series | None:
