@@ -64,6 +64,12 @@ def test_they_are_listed_and_change_no_score(portfolio, training):
     assert not [name for name in training.table() if "x7" in name or "age by" in name]
 
 
+def test_being_older_never_raises_the_pd(portfolio, training):
+    applications = people().drop(columns="bad")[:200]
+    pds = [portfolio.score(applications.assign(age=age))["pd"] for age in (22, 45, 75)]
+    assert (np.diff(pds, axis=0) <= 1e-12).all()
+
+
 def test_the_comparison_agrees_with_fairlearn(training):
     test = training.findings.held_out.rows.merge(people(), left_on="loan_id", right_on="loan")
     accepted = test["pd"] < training.findings.held_out.estimator.cutoff_

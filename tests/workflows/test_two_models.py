@@ -120,6 +120,7 @@ def test_new_models_wait_for_approval_and_roll_back_together(folder, trained):
     report, new = (folder / "report.html").read_bytes(), answer(folder, "train", "--no-graph")
     assert new["waiting"] and new["report"].endswith("waiting-report.html")
     assert (serving(folder), (folder / "report.html").read_bytes()) == (names(trained), report)
+    assert answer(folder, "refresh")["waiting"] == names(new)
     assert "never approved" in refusal(folder, "rollback", new["model"])
 
     assert "approved by Ada" in run(folder, "approve", new["model"], "--by", "Ada").stdout

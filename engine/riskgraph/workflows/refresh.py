@@ -36,6 +36,8 @@ class Refresh:
     ----------
     challenges
         After retraining, how each new model did against the current one for its question.
+    waiting
+        The models that wait for `approve`.
     previous
         The run that the watchlist compares with; `None` before the first.
     moves
@@ -48,6 +50,7 @@ class Refresh:
 
     loaded: LoadResult
     challenges: "list[Challenge]"
+    waiting: list[str]
     scoring: Scoring
     previous: Run | None
     moves: dict[str, int]
@@ -71,6 +74,7 @@ class Refresh:
             "load": self.loaded.to_dict(),
             "retrain": self.challenge and asdict(self.challenge),
             "challenges": list(map(asdict, self.challenges)),
+            "waiting": self.waiting,
             "previous": self.previous and self.previous.parameters(),
             **self.moves,
             "worsened": len(self.watchlist),
@@ -84,6 +88,8 @@ class Refresh:
 
     def summary(self) -> str:
         parts = [self.loaded.summary(), *(each.summary() for each in self.challenges)]
+        if self.waiting:
+            parts.append(f"Waiting for `riskgraph approve`: {', '.join(self.waiting)}.")
         parts += [self.scoring.summary(), self._changes()]
         if len(self.scores):
             score, features = self.drift.iloc[0], self.drift[1:]
@@ -142,7 +148,9 @@ def refresh(
             write_table(drift, files["drift"])
             write_table(scoring.scores, out)
             publish_scores(scorer, scoring, drivers)
-    return Refresh(loaded, verdicts, scoring, previous, moves, watchlist, drift, files)
+    registry = Registry(folder)
+    waiting = [version for version in registry.waiting() if version not in registry.line_up()]
+    return Refresh(loaded, verdicts, waiting, scoring, previous, moves, watchlist, drift, files)
 
 
 def _compare(

@@ -40,9 +40,7 @@ def retrain_models(folder: Path, settings: Settings, as_of: DateLike | None) -> 
                 chosen[scoring] = study.model
         models = sorted(chosen.values(), key=lambda model: model.scoring != "monitoring")
         if [model.version for model in models] != registry.line_up():
-            report = put_forward(db, folder, models, approval)
-            if approval:
-                log.warning("A new model waits for `riskgraph approve`; its report is %s.", report)
+            put_forward(db, folder, models, approval)
     if approval:
         return [replace(each, replaced=False, waiting=each.replaced) for each in verdicts]
     return verdicts
