@@ -77,11 +77,15 @@ class Draft:
     def arrival(self, key: str) -> Arrival:
         """Return the days from which this load's undated values count in a table."""
         catalog = self.stored.catalog
-        # In a book that has had several dates, today's files do not show what held on the first.
-        one_date = all(timestamp(load.date) == self.date for load in catalog.loads)
-        if not catalog.loads or (key in self.reinterpreted and one_date):
+        # Once exports of several dates have come, today's do not show what held on the first.
+        exports = [each for source in catalog.sources.values() for each in source.exports.values()]
+        first_date = self.date == timestamp(catalog.date) and (
+            all(export.arrived == 1 for export in exports)
+            or all(load.date == catalog.date for load in catalog.loads)
+        )
+        if not catalog.loads or (key in self.reinterpreted and first_date):
             return Arrival(None, None)
-        firsts = None if self.date == timestamp(catalog.date) else self.date
+        firsts = None if first_date else self.date
         return Arrival(self.date if key in catalog.sources else firsts, firsts)
 
     def known(self, key: str) -> pd.Series:
