@@ -1,5 +1,5 @@
 // Who guarantees whom in a circle?
-// Draws each circle of two to six guarantees in force, by the exposure of its scored loans. Such
+// Draws each circle of two to six guarantees in force, by the exposure of its open loans. Such
 // guarantees are worth little, since their givers fail together.
 // A guarantee is a link whose kind contains this word; change it if your files use another.
 WITH 'guarant' AS word
@@ -13,8 +13,7 @@ MATCH path = (first)
 WHERE none(i IN range(1, size(member) - 1) WHERE member[i] IN member[..i])
 UNWIND member AS party
 WITH path, party ORDER BY party.id
-OPTIONAL MATCH (party)-[:BORROWED]->(loan:RiskgraphLoan) WHERE loan.pd IS NOT NULL
-WITH path, collect(DISTINCT party.id) AS members, sum(loan.exposure) AS exposure, max(loan.pd) AS pd
+WITH path, collect(party.id) AS members, sum(party.balance) AS exposure, max(party.pd) AS pd
 WITH members, max(exposure) AS exposure, max(pd) AS pd, collect(path)[0] AS path
 ORDER BY exposure DESC, size(members) DESC LIMIT 1000
 // Parties who all guarantee each other make many circles. Only the widest is kept.

@@ -21,5 +21,5 @@ WITH party, victim, max(chance) AS chance, collect(path)[0] AS path
 ORDER BY chance DESC, victim.id LIMIT 40
 OPTIONAL MATCH (victim)-[:BORROWED]->(loan:RiskgraphLoan) WHERE loan.pd IS NOT NULL
 RETURN party.id AS failing, victim.id AS party, round(chance, 4) AS chance, length(path) AS steps,
-       sum(loan.exposure) AS exposure, path
+       sum(loan.balance) AS exposure, path
 ORDER BY chance DESC, party

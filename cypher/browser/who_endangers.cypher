@@ -11,8 +11,7 @@ MATCH path = (party)-[tie:PAID|LINKED]-(other:RiskgraphParty)
 WITH *, startNode(tie) = other AS inward
 WITH *, CASE WHEN inward THEN tie.probability ELSE tie.reverse_probability END AS probability
 WHERE probability >= 0.01
-OPTIONAL MATCH (other)-[:BORROWED]->(loan:RiskgraphLoan)
-WITH party, other, tie, path, inward, probability, max(date(loan.defaulted)) AS defaulted
+WITH party, other, tie, path, inward, probability, other.default_date AS defaulted
 ORDER BY probability * CASE WHEN defaulted IS NULL THEN coalesce(other.pd, 0) ELSE 1 END DESC,
          probability DESC, other.id
 LIMIT 25

@@ -16,9 +16,12 @@ if TYPE_CHECKING:
     from graphdatascience import GraphDataScience
 
     from riskgraph.pipeline.network_tables import NetworkTables
+    from riskgraph.pipeline.segments import Where
     from riskgraph.pipeline.view import Target
+    from riskgraph.timeline.position import Position
     from riskgraph.workflows.ecl import CreditLosses
     from riskgraph.workflows.explanation import Explanation
+    from riskgraph.workflows.exposures import Exposures
     from riskgraph.workflows.load import LoadResult
     from riskgraph.workflows.refresh import Refresh
     from riskgraph.workflows.stress import Stress
@@ -205,8 +208,10 @@ class Portfolio:
         out: PathName | None = None,
         rank: int = 0,
         correlation: float | None = None,
+        where: "Where" = (),
+        odds: float | None = None,
     ) -> "Stress":
-        """Show what happens to the book if some parties fail.
+        """Show what happens to the book if some parties fail, or a segment grows riskier.
 
         Parameters
         ----------
@@ -219,7 +224,12 @@ class Portfolio:
         rank : int
             Also list this many parties whose failure would cost most.
         correlation : float, optional
-            How strongly all borrowers share one economy, from 0 to under 1.
+            How strongly all borrowers share one economy, from 0 to under 1. The default is
+            Basel's for each one's pd.
+        where : str, list or dict, optional
+            The segment to shock, as "sector=retail" or {"sector": ["retail", "farming"]}.
+        odds : float, optional
+            The multiplier of the odds of default in that segment, or else in the whole book.
 
         Returns
         -------
@@ -234,7 +244,7 @@ class Portfolio:
 
         listed = [party if pd.api.types.is_list_like(party) else [party] for party in parties]
         failed = [str(party) for party in chain.from_iterable(listed)]  # type: ignore[arg-type]
-        return stress(self.folder, failed, as_of, _path(out), rank, correlation)
+        return stress(self.folder, failed, as_of, _path(out), rank, correlation, where, odds)
 
     def ecl(
         self,
@@ -267,6 +277,52 @@ class Portfolio:
         from riskgraph.workflows.ecl import ecl
 
         return ecl(self.folder, as_of, _path(out), _path(scenario))
+
+    def position(self, as_of: DateLike | None = None) -> "Position":
+        """The open loans, those in default included, with their exposure, arrears and status.
+
+        Parameters
+        ----------
+        as_of : str or date, optional
+            Use only what was known by the end of this day. The default is the book's date.
+
+        Returns
+        -------
+        Position
+            The table `loans`, its `totals()`, and `notes` on what was assumed.
+
+        Examples
+        --------
+        >>> book.position().totals()  # doctest: +SKIP
+        """
+        from riskgraph.workflows.exposures import position
+
+        return position(self.folder, as_of)
+
+    def exposures(
+        self, as_of: DateLike | None = None, *, out: PathName | None = None
+    ) -> "Exposures":
+        """List the groups of connected clients, the largest exposure first.
+
+        Parameters
+        ----------
+        as_of : str or date, optional
+            Use only what was known by the end of this day. The default is the book's date.
+        out : str or path, optional
+            Where to write the groups. Their ties are written beside them.
+
+        Returns
+        -------
+        Exposures
+            The tables `groups` and `ties`.
+
+        Examples
+        --------
+        >>> book.exposures().groups.head()  # doctest: +SKIP
+        """
+        from riskgraph.workflows.exposures import exposures
+
+        return exposures(self.folder, as_of, out=_path(out))
 
     def refresh(
         self, as_of: DateLike | None = None, *, retrain: bool = False, out: PathName | None = None

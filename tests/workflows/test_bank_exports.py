@@ -4,7 +4,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from riskgraph.synthetic.bank import generate
-from workflows.projects import only
+from riskgraph.workflows.browse import query_text
+from workflows.projects import only, query
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +49,20 @@ def test_arrears_raise_pd_and_a_borrowers_loans_share_it(portfolio, scores):
 def test_exposure_follows_the_tape(portfolio, scores):
     exposure = portfolio.stress().loans.set_index("loan_id")["exposure"]
     assert exposure[scores["loan_id"]].tolist() == pytest.approx(scores["balance"].tolist())
+
+
+def test_every_total_is_the_tapes(portfolio, bank, scores, module_db):
+    still_open = bank.loans["loan"][bank.loans["closed"].isna()]
+    tape = bank.tape[(bank.tape["month"] == bank.date) & bank.tape["loan"].isin(still_open)]
+    grades, position = query(module_db, query_text("grades")), portfolio.position()
+    parties = query(module_db, "MATCH (p:RiskgraphParty) RETURN p.balance AS exposure")
+    stressed = portfolio.stress().loans
+    for table in (position.loans, stressed, grades, parties, portfolio.exposures().groups):
+        assert table["exposure"].sum() == pytest.approx(tape["balance"].sum())
+    assert set(scores["loan_id"]) == set(position.performing["loan_id"])
+    assert grades.set_index("grade")["loans"]["default"] == len(tape) - len(scores) > 0
+    ever = query(module_db, "MATCH (l:RiskgraphLoan) WHERE l.default_date IS NOT NULL RETURN l.id")
+    assert set(ever["l.id"]) >= set(bank.tape["loan"][bank.tape["days_past_due"] > 90])
 
 
 def test_accounts_filed_after_a_default_add_nothing(portfolio, training):

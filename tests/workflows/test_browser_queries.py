@@ -96,6 +96,7 @@ def load(folder):
     for name, text in FILES.items():
         (folder / f"{name}.csv").write_text("\n".join(text.split()), encoding="utf-8")
     Portfolio(folder).load()
+    Portfolio(folder).exposures()
 
 
 @pytest.fixture
@@ -131,12 +132,14 @@ ANSWERS = {
         ("A", 2, 0.02, 110, 0, "2024-04-30", "m2"),
         ("B", 3, 0.08, 900, 2, "2024-04-30", "m2"),
         ("C", 1, 0.4, 100, 1, "2024-04-30", "m2"),
+        ("default", 1, 1, 7000, 0, "2024-04-30", "m2"),
     ],
     ("borrower", None): [
-        ("A", "A1", 100, 0.4, "C", REASONS, "A A1"),
-        ("A", "A0", 9000, None, None, None, "A A0"),
+        ("A", "A1", 100, "current", None, None, 0.4, "C", REASONS, "A A1"),
+        ("A", "A0", None, "closed", None, None, None, None, None, "A A0"),
     ],
-    ("borrower", "C"): [("C", "C1", 400, 0.04, "B", REASONS, "C C1")],
+    ("borrower", "C"): [("C", "C1", 400, "current", None, None, 0.04, "B", REASONS, "C C1")],
+    ("borrower", "X"): [("X", "X1", 7000, "default", None, "2024-04-01", None, None, None, "X X1")],
     ("worsened", None): [
         ("A1", "A", "2024-03-31", 0.1, 0.4, "B", "C", "thin margin"),
         ("B1", "B", "2024-03-31", 0.05, 0.1, "B", "B", "thin margin"),
@@ -175,10 +178,8 @@ ANSWERS = {
         (["A", "B", "C"], 1000, 0.4, "A B C A"),
         (["D", "E"], 110, 0.03, "D E D"),
     ],
-    ("connected_groups", None): [
-        (["B", "C", "A"], 3, 4, 1000, 0.4),
-        (["E", "D", "F"], 3, 2, 110, 0.03),
-    ],
+    # B has half of its inflow from X, and D all of its own from C.
+    ("connected_groups", None): [("X", list("XBCAED"), 8, 7, 8110, 7000, 0.4)],
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from riskgraph.cli import book, browse, db, ecl, modelling, monitoring
+from riskgraph.cli import book, browse, db, ecl, exposures, modelling, monitoring
 from riskgraph.errors import BusyError, RiskgraphError
 
 
@@ -56,6 +56,7 @@ def _sentence(fault: Exception) -> str:
         modelling.score,
         modelling.explain,
         monitoring.stress,
+        exposures.exposures,
         ecl.ecl,
         monitoring.refresh,
         monitoring.models,

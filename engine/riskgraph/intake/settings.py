@@ -190,6 +190,11 @@ class NetworkSettings(Section):
     traits: list[str] = []
 
 
+class GroupSettings(Section):
+    # The kinds of link that join connected clients, where their words do not show it.
+    links: list[str] | None = None
+
+
 class ModelSettings(Section):
     scoring: Question | None = None
     horizon_months: int = Field(default=12, gt=0)
@@ -247,6 +252,7 @@ class Settings(Section):
     thin_file: ThinFile | None = None
     factor_network: FactorNetworkSettings | None = None
     network: NetworkSettings = NetworkSettings()
+    groups: GroupSettings = GroupSettings()
     model: ModelSettings = ModelSettings()
     ecl: Ecl = Ecl()
     bins: dict[str, list[float] | list[list[Value]]] = {}

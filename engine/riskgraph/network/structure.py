@@ -60,6 +60,10 @@ class Network:
         """The day of the first payment, if there was one by then."""
         return self._reader.first_payment if self._reader.months_on_file(date) else None
 
+    def ties(self, date: Date) -> tuple[pd.Index, pd.DataFrame]:
+        """Every borrower and tied party, and the measured ties between their positions."""
+        return self._ties(self._sums(_day(date), self.months), date, debtors_only=False)
+
     def learn_rule(self, date: Date, debtors_only: bool = False) -> EdgeRule:
         """The edge rule and resolution that give the most stable communities."""
 

@@ -33,13 +33,25 @@ class Position:
         `loan_id`, `borrower_id`, `status` (current, arrears or default), `exposure`,
         `days_past_due` (missing if no tape gives it), `default_date` (when the running default
         became known) and `lgd`. The index is that of the book's loans.
-    notes
-        What had to be assumed, in sentences.
+    defaults
+        By loan id, the day on which its latest default began, even if it has since closed or cured.
+    failed
+        By borrower, the day on which its running default began, even if it has no open loan.
+    exposure_notes, lgd_notes
+        What had to be assumed, in sentences; `notes` has both.
     """
 
     date: pd.Timestamp | None
     loans: pd.DataFrame
-    notes: list[str]
+    defaults: pd.Series
+    failed: pd.Series
+    exposure_notes: list[str]
+    lgd_notes: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        """Everything that had to be assumed."""
+        return [*self.exposure_notes, *self.lgd_notes]
 
     @property
     def performing(self) -> pd.DataFrame:
@@ -91,7 +103,9 @@ def position_of(status: LoanStatus) -> Position:
         "lgd": lgd,
     }
     table = pd.DataFrame(columns).astype({"status": "str"})
-    return Position(book.date, table, [*notes, *of_exposure, *of_lgd] if len(table) else [])
+    defaults = status.spells.groupby("loan")["start"].max().dt.normalize()
+    failed = status.failed(book.date)
+    return Position(book.date, table, defaults, failed, [*notes, *of_exposure], of_lgd)
 
 
 def _open(status: LoanStatus, bad: pd.Series) -> tuple[pd.Series, list[str]]:

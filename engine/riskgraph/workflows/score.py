@@ -20,9 +20,11 @@ from riskgraph.progress import log
 from riskgraph.report.output import check_output, write_table
 from riskgraph.store.connection import connect
 from riskgraph.store.locks import locked
+from riskgraph.store.position import publish_position
 from riskgraph.store.reading import read_catalog
 from riskgraph.store.scores import HISTORY, TIE_SCORES, Run, current_run, publish, read_scores, runs
 from riskgraph.timeline.asof import DateLike
+from riskgraph.workflows.exposures import groups_of
 from riskgraph.workflows.models import list_models
 
 REASONS = ["reason_1", "reason_2", "reason_3", "reason_4"]
@@ -151,7 +153,7 @@ def score_rows(scorer: Scorer, rows: pd.DataFrame, applications: bool = False) -
 
 
 def publish_scores(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers) -> None:
-    """Put the book's scores on the graph and in its history."""
+    """Put the book's scores on the graph, with the position, and in its history."""
     log.info("Putting the scores on the graph")
     view, scores = scorer.view, scoring.scores
     reasons = [[why for why in row if isinstance(why, str)] for row in scores[REASONS].to_numpy()]
@@ -167,6 +169,8 @@ def publish_scores(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers) -> N
     publish(view.db, scoring.run, loans, parties.rename_axis("party_id").reset_index(), ties)
     if current_run(view.db) != scoring.run:
         return
+    groups = groups_of(view, scorer.settings, scorer.position)
+    publish_position(view.db, scorer.position, groups.members)
     ScoreDrivers.forget_all_but(view.folder, scores)
     if scorer.contagion is not None:
         publish_history(view.db, view.network.history(view.date, scorer.contagion.rule))

@@ -30,13 +30,18 @@ def as_edges(ties: pd.DataFrame, parties: int) -> pd.DataFrame:
     return pd.DataFrame({"source": pairs // parties, "target": pairs % parties, "weight": weight})
 
 
-def without_hubs(ties: pd.DataFrame, parties: int) -> pd.DataFrame:
-    """The ties that touch no hub: a party, like the tax office, tied to far more than the rest."""
+def hubs(ties: pd.DataFrame, parties: int) -> np.ndarray:
+    """Which parties are, like the tax office, tied to far more than the rest."""
     if ties.empty:
-        return ties
+        return np.zeros(parties, dtype=bool)
     degree = degrees(as_edges(ties, parties), parties)
     tied = degree[degree > 0]
-    hub = degree > max(30, 3 * np.sqrt(len(tied)), 5 * np.median(tied))
+    return degree > max(30, 3 * np.sqrt(len(tied)), 5 * np.median(tied))
+
+
+def without_hubs(ties: pd.DataFrame, parties: int) -> pd.DataFrame:
+    """The ties that touch no hub."""
+    hub = hubs(ties, parties)
     return ties[~(hub[ties["source"]] | hub[ties["target"]])]
 
 
