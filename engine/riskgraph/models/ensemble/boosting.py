@@ -66,7 +66,7 @@ class Booster:
         offset = start.log_odds(rows.frame, matrix)
         matrix = start.tree_matrix(rows.frame, matrix)
         # A tree that is dealt a single column can find no interaction.
-        two_columns = 2 / max(np.count_nonzero(np.ptp(matrix, axis=0)), 2)
+        two_columns = 2 / max(int(np.count_nonzero(np.ptp(matrix, axis=0))), 2)
         share = max(settings["feature_fraction"], two_columns)
         settings = _ALWAYS | settings | {"feature_fraction": share}
         data = lightgbm.Dataset(

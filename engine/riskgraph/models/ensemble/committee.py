@@ -21,7 +21,7 @@ from riskgraph.models.ensemble.regressions import fit_binner
 from riskgraph.models.ensemble.subsamples import Subsample, draw
 from riskgraph.models.estimator import DefaultClassifier, as_labels, check_optional, two_classes
 from riskgraph.models.logistic import base_rate, shift_to_rate
-from riskgraph.models.monotone import Monotone
+from riskgraph.models.monotone import Monotone, by_column
 from riskgraph.models.raw_values import as_frame, as_plain
 from riskgraph.models.rows import FEWEST_OF_A_CLASS, CrossFit, Rows
 from riskgraph.models.thresholds import best_cutoff, cutoff_curve
@@ -84,7 +84,8 @@ class Committee(DefaultClassifier):
     def directions_(self) -> dict[str, str]:
         """By feature, how it moves the pd: "ascending", "descending", "free" or "none"."""
         check_is_fitted(self)
-        return dict.fromkeys(self._features, "free") | dict(self.binner_.monotone or {})
+        given = by_column(self.binner_.monotone, self._features, self._features)
+        return dict.fromkeys(self._features, "free") | given
 
     def member_probabilities(self, X: Any) -> np.ndarray:
         """Each member's pd. A member votes to reject from `cutoff_` up.
