@@ -14,7 +14,7 @@ from features.books import (
     times,
     values_of,
 )
-from riskgraph.features.history import delinquency, exposure
+from riskgraph.features.history import delinquency
 from riskgraph.features.measure import measure
 from riskgraph.moments import known_at
 
@@ -128,22 +128,6 @@ def test_an_application_that_reuses_an_id_gets_no_tape_but_sees_the_borrowers(ba
     values = measure(book, rows, settings, None).values
     same(values["tape: latest dpd"], [nan, nan])
     same(values["tape: highest dpd on any of the borrower's loans, latest"], [60, nan])
-    same(exposure(book, rows, settings), [5, 5])
-
-
-def test_a_borrowers_exposure_is_shared_among_its_open_loans(bank):
-    owed = table("history", subject=["A", "B"], date=["2022-02-28", "2021-12-31"], exposure=50.0)
-    book = book_of(loans=bank[0].loans.assign(exposure=[300.0, 100, 7]), history={"accounts": owed})
-    settings = configured(history=[ACCOUNTS | {"exposure": "owed"}])
-    rows = book.loans.iloc[[0, 1, 2, 0]].assign(
-        moment=times(*["2022-03-01"] * 3, "2022-04-01").array
-    )
-    same(exposure(book, rows, settings), [37.5, 12.5, 7, 50])
-
-
-def test_exposure_follows_the_tape(bank):
-    book, settings = bank
-    same(exposure(book, book.loans.assign(moment=times("2022-03-01")[0]), settings), [90, 70, 100])
 
 
 @pytest.mark.parametrize(

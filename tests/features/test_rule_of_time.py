@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from features.books import random_book
-from riskgraph.features.history import delinquency, exposure
+from riskgraph.features.history import delinquency
 from riskgraph.features.measure import measure
 from riskgraph.moments import end_of, known_at
 from riskgraph.timeline.asof import cut
@@ -19,8 +19,7 @@ quickly = settings(max_examples=5, derandomize=True, deadline=None)
 
 
 def features(book, config, rows):
-    values = measure(book, rows, config, default_spells(book, config)).values
-    return values.assign(exposure=exposure(book, rows, config))
+    return measure(book, rows, config, default_spells(book, config)).values
 
 
 def every_table(book, change):

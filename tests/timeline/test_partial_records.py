@@ -8,6 +8,7 @@ from features.books import TAPE, book_of, configured, table
 from riskgraph.timeline.asof import cut
 from riskgraph.timeline.book import Book, Load
 from riskgraph.timeline.loan_status import LoanStatus
+from riskgraph.timeline.position import position_of
 from riskgraph.timeline.rows import rows_of
 
 MONTHS = pd.date_range("2021-01-31", periods=24, freq="ME")
@@ -35,7 +36,7 @@ def test_a_horizon_that_the_tape_did_not_watch_has_no_label():
     late = tape("bad", [0.0] * 5 + [120.0] * 19)
     status = on_tape(opened | {"bad": "2021-01-10"}, tape("old", 0.0), tape("good", 0.0), late)
     assert labels(status) == {"old": -1, "absent": -1, "good": 0, "bad": 1}
-    assert status.book.loans["id"][status.undecided()].tolist() == ["old", "good"]
+    assert position_of(status).performing["loan_id"].tolist() == ["old", "good"]
 
 
 def test_absence_from_a_list_of_arrears_is_good_news():
@@ -53,7 +54,7 @@ def test_blanks_and_gaps_do_not_end_a_loan_for_good():
         tape("gone", 0.0, MONTHS[:2]),
     )
     assert status.performing(MONTHS[6]).tolist() == [True, True, False, False]
-    assert status.undecided().tolist() == [True, True, True, False]
+    assert position_of(status).performing.index.tolist() == [0, 1, 2]
 
 
 def outcome_as_of(date, loads=(), **columns):

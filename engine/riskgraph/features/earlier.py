@@ -88,20 +88,6 @@ def earlier_loan_features(
         yield FeatureColumn(f"{source} of earlier loans still open", lent.round(4), LAYER, source)
 
 
-def share_of_borrower(book: Book, rows: pd.DataFrame, settings: Settings) -> np.ndarray:
-    """Each loan's share of its borrower's open loans: by amount granted, or else an equal one.
-
-    An application, which the borrower does not owe yet, has none.
-    """
-    others = OtherLoans(book, rows, settings)
-    amounts, end = others.loans["exposure"], others.end
-    own = np.append(amounts, np.nan)[others.own]
-    rest = others.reached(others.opened, amounts) - others.reached(end, amounts)
-    equal = 1 / (1 + others.reached(others.opened) - others.reached(end))
-    shares = np.where(own > 0, ratio(own, own + rest), equal)
-    return np.where(others.own >= 0, shares, np.nan)
-
-
 def _as_granted(loans: pd.DataFrame, replaced: pd.DataFrame | None) -> pd.DataFrame:
     """The loans with their first amounts and terms, whatever a later load made of them."""
     if replaced is not None:

@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from riskgraph.features.earlier import share_of_borrower
 from riskgraph.features.feature import FeatureColumn, candidates
 from riskgraph.features.past import (
     ALWAYS,
@@ -69,25 +68,6 @@ def history_features(book: Book, rows: pd.DataFrame, table: History) -> Iterator
     for part in parts:
         for name, values, source in part:
             yield FeatureColumn(f"{table.name}: {name}", values, "history", source)
-
-
-def exposure(book: Book, rows: pd.DataFrame, settings: Settings) -> pd.Series:
-    """Each row's exposure: the latest in its history, or else the loan's own.
-
-    A loan's history comes before its borrower's, which is shared among the open loans.
-    """
-    amounts = pd.Series(np.nan, index=rows.index)
-    tables = [table for table in _present(book, settings) if table.exposure]
-    for table in sorted(tables, key=lambda table: not table.loan):
-        history, share = _history_records(book, rows, table)[0], np.ones(len(rows))
-        if not table.loan:
-            # A total from before the loan was opened does not include it.
-            oldest = np.maximum(history.oldest, seconds(rows["opened"], ALWAYS))
-            history = replace(history, oldest=oldest)
-            share = share_of_borrower(book, rows, settings)
-        latest = share * history.latest(history.records["exposure"].to_numpy())
-        amounts = amounts.where(amounts.notna(), latest)
-    return amounts.fillna(rows["exposure"])
 
 
 def delinquency(

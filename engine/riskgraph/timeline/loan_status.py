@@ -64,10 +64,6 @@ class LoanStatus:
         """Which loans were open and not in default at the end of `date`."""
         return self.on_book(date) & ~within(self.book.loans["id"], self.in_default(date)["loan"])
 
-    def undecided(self) -> pd.Series:
-        """Which loans are open, with no outcome known, on the book's date: those to score."""
-        return self.performing(self.book.date) & self.book.loans["outcome"].isna()
-
     def failed(self, date: pd.Timestamp) -> pd.Series:
         """For each borrower known to be in default at the end of `date`, the day it began."""
         if defaults_are_dated(self.settings):
