@@ -24,7 +24,6 @@ from sklearn.metrics import roc_auc_score
 
 from other_economy import OtherEconomy
 from riskgraph import Portfolio
-from riskgraph.intake.project import read_settings
 from riskgraph.network.cascade import Cascade
 from riskgraph.pipeline.contagion import Contagion, outcomes_seen
 from riskgraph.pipeline.features import network_features
@@ -99,7 +98,7 @@ def ablation(folder: Path, found: Findings) -> dict[str, float]:
     ways = {name: (rule, cascade) for name, cascade in VARIANTS.items()}
     ways["debtors only"] = (replace(rule, debtors_only=True), Cascade())
     with connect(folder) as db:
-        view = BookView.open(db, folder, read_settings(folder), None)
+        view = BookView.open(db, folder, found.settings, None)
         view, sample = draw_sample(view)
         rows, label, test = sample.rows, sample.labels(held_out=True), sample.split.test
         values = view.measure(rows).values

@@ -20,7 +20,7 @@ from riskgraph.timeline.loan_status import LoanStatus
 LISTED = "listed in `protected`"
 UNBOUND_AGE = "age, in a form that cannot be held to one direction"
 MOST_GROUPS = 12
-AGE_BANDS = {"under 25": 25, "25 to 39": 40, "40 to 61": 62, "62 and over": np.inf}
+AGE_BANDS = {"24 and under": 25, "25 to 39": 40, "40 to 61": 62, "62 and over": np.inf}
 
 
 @dataclass(frozen=True)

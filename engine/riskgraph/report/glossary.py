@@ -3,6 +3,7 @@
 import re
 
 TERMS = {
+    "application model": "The model that scores a loan from what was known at its opening.",
     "cascade": "The learned model of how failures pass along edges: each party may fail by "
     "itself, and each failure gets one chance to bring down each neighbour.",
     "cascade pd": "The chance of default from a row's prior and its contagion together. It is a "
@@ -19,6 +20,7 @@ TERMS = {
     "horizon": "The time within which a default counts: 12 months unless set otherwise.",
     "layer": "A named set of features, such as the loan's terms, whose importance is summed.",
     "link": "A tie that is stated rather than paid, such as a guarantee or a shareholding.",
+    "monitoring model": "The model that scores an open loan from all that is known today.",
     "party": "A firm or person in the network, whether a borrower or not.",
     "pd": "Probability of default: the chance that a loan defaults within the horizon.",
     "prior": "A party's chance of failing by itself, before contagion. A borrower's comes from "
@@ -27,6 +29,7 @@ TERMS = {
     "stability": "Of a community, the overlap of its members with the closest community of the "
     "period before. Of a payment tie, what was paid in the window's weaker half over its "
     "stronger half. Both run from 0 to 1.",
+    "stand-in": "A feature of the model from which a protected group can be guessed.",
     "sub-feature": "One bin of a feature: a range of its values, or a group of its categories.",
     "tie": "Two parties with a payment between them within the window, or a link in force.",
     "vintage": "The loans opened in one month, quarter or year.",
