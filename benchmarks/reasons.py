@@ -1,6 +1,6 @@
 """Whether reasons are true, and how many ordinary applications are referred.
 
-python benchmarks/reasons.py [drivers] [TABLE...]
+python benchmarks/reasons.py [drivers] [bank] [TABLE...]
 
 `drivers` compares reasons with the true causes of a generated economy. A public TABLE is trained
 on 70% of its rows under default settings, and the others are scored as applications.
@@ -19,6 +19,7 @@ from datasets import SPECIAL_CODES, split
 from riskgraph import Portfolio
 from riskgraph.pipeline.scorer import open_scorer
 from riskgraph.store.server.process import PrivateServer
+from riskgraph.synthetic.bank import generate as generate_bank
 from riskgraph.synthetic.economy import SECTORS, Economy, generate
 
 TABLES = ["german_credit", "hmeq", "heloc", "lending_club", "nigeria", "bondora"]
@@ -75,7 +76,7 @@ def drivers(folder: Path) -> None:
 
 def referrals(folder: Path, name: str) -> None:
     X, applications, y, _ = split(name, seed=0)
-    X.assign(went_bad=y).to_csv(folder / "loans.csv", index=False)
+    X.copy().assign(went_bad=y).to_csv(folder / "loans.csv", index=False)
     (folder / "riskgraph.toml").write_text(
         '[loans]\nfile = "loans.csv"\noutcome = "went_bad"\n'
         f"[model]\nspecial_codes = {SPECIAL_CODES.get(name, [])}\n"
@@ -87,13 +88,32 @@ def referrals(folder: Path, name: str) -> None:
     print(f"{name}: {causes.notna().mean():.2%} of {len(causes):,} referred, {X.shape[1]} columns")
 
 
+def bank(folder: Path) -> None:
+    """A generated bank with a tape and accounts: a model, and the next six months' applications."""
+    book = generate_bank()
+    book.write(folder)
+    monitored = (folder / "riskgraph.toml").read_text()
+    settings = monitored.replace("[model]", '[model]\nscoring = "application"')
+    (folder / "riskgraph.toml").write_text(settings)
+    portfolio, trained = Portfolio(folder), book.date - pd.offsets.MonthEnd(6)
+    portfolio.load(replace=True)
+    portfolio.train(trained)
+    loans = pd.read_csv(folder / "loans.csv", parse_dates=["opened"])
+    causes = portfolio.score(loans[loans["opened"] > trained])["referral"]
+    in_default = causes.str.contains("in default")
+    print(f"bank: {causes.notna().sum()} of {len(causes)} referred, {in_default.sum()} in default")
+
+
+GENERATED = {"drivers": drivers, "bank": bank}
+
+
 def main() -> None:
     os.environ.pop("NEO4J_URI", None)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         try:
-            for name in sys.argv[1:] or ["drivers", *TABLES]:
-                drivers(folder) if name == "drivers" else referrals(folder, name)
+            for name in sys.argv[1:] or [*GENERATED, *TABLES]:
+                GENERATED[name](folder) if name in GENERATED else referrals(folder, name)
         finally:
             PrivateServer(folder).stop()
 

@@ -90,6 +90,11 @@ def test_features_of_one_fact_make_one_reason_with_their_sum():
     assert reasons(added, [3, 30, 60, 0, 5]) == ["Days late is high (30)", "Debt is high (3)"]
 
 
+def test_a_clean_record_is_never_given_as_the_reason():
+    added = {"earlier loans that defaulted": 0.3, f"{ANY_LOAN}, in 3 months": 0.2}
+    assert reasons(added, [0, 0]) == ["The borrower already has loans on record"]
+
+
 def test_a_missing_record_is_one_fact():
     added = {"tape: records": 0.3, "tape: latest cash": 0.2, "tape: latest debt": 0.2}
     assert reasons(added, [np.nan] * 3) == ["There is no recent record in tape"]

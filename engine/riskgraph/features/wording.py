@@ -4,28 +4,32 @@ Features' names are the keys of saved models and never change, so each is recogn
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from riskgraph.intake.settings import Settings
-from riskgraph.models.explaining.phrases import Phrase
+from riskgraph.models.explaining.phrases import Phrase, Unit
 
 # By the pattern of a feature's name. A `{word}` in a pattern stands for the same in its phrase.
 Phrases = dict[str, Phrase]
+Words = dict[str, Any]
 
 LAST = "in the last {n} months"
 ANY_LOAN = "on one of the borrower's loans"
+HAS_LOANS = ("the borrower already has loans on record", "other loans")
 
 
-def _time(subject: str, fact: str, unit: str, **others: str) -> Phrase:
+def _time(subject: str, fact: str, unit: str, **others: Any) -> Phrase:
     ends = {"low": f"{subject} is short ({{value}} {unit})"}
     ends |= {"high": f"{subject} is long ({{value}} {unit})"}
     phrase = Phrase.of(subject, fact, f"{subject} is {{value}} {unit}", **ends | others)
-    return replace(phrase, unit="number" if unit == "years" else "whole")
+    digits: Unit = "number" if unit == "years" else "whole"
+    return replace(phrase, subject=f"{subject}, in {unit}", unit=digits)
 
 
-def change(subject: str, fact: str, when: str, **others: str) -> Phrase:
+def _change(subject: str, fact: str, when: str, **others: Any) -> Phrase:
     """The phrase of a feature that says how far `subject` rose or fell."""
     words = {
         "low": f"{subject} fell by {{value}} {when}",
@@ -49,6 +53,13 @@ ATTRIBUTES: Phrases = {
         usual=(0.5, 0.5),
     ),
     "months on book": _time("the time since the loan was opened", "age of the loan", "months"),
+    # It is counted no further than the horizon.
+    "months to maturity": Phrase.of(
+        "the months left to run, up to the horizon",
+        "time left",
+        "the loan has at least {value} months left to run",
+        blank="the loan is past its maturity, or has no term",
+    ),
     "opened on day {n} to {m} of the month": Phrase.of(
         "whether the loan dates from day {n} to {m} of a month",
         says="the loan dates from day {n} to {m} of a month",
@@ -58,8 +69,8 @@ ATTRIBUTES: Phrases = {
     ),
 }
 
-FIRST_LOAN = {"blank": "the borrower has had no other loan", "blank_fact": "other loans"}
-_earlier = partial(Phrase.of, **FIRST_LOAN)
+FIRST_LOAN: Words = {"blank": "the borrower has had no other loan", "blank_fact": "other loans"}
+_earlier: Callable[..., Phrase] = partial(Phrase.of, **FIRST_LOAN)
 EARLIER_LOANS: Phrases = {
     "earlier loans": _earlier("the number of earlier loans", "other loans"),
     "earlier loans in the last year": _earlier(
@@ -76,6 +87,7 @@ EARLIER_LOANS: Phrases = {
         "the number of earlier loans that defaulted",
         "earlier defaults",
         "{value} of the borrower's other loans defaulted",
+        zero=HAS_LOANS,
     ),
     "earlier loans ended without default": _earlier(
         "the number of earlier loans repaid", "other loans"
@@ -91,9 +103,9 @@ EARLIER_LOANS: Phrases = {
     ),
 }
 
-NO_RECORD = {"blank": "there is no recent record in {table}", "blank_fact": "{table}"}
-NO_VALUE = {"blank": "there is no recent {column} on record", "blank_fact": "{table}"}
-_recorded = partial(Phrase.of, fact="{column}", **NO_VALUE)
+NO_RECORD: Words = {"blank": "there is no recent record in {table}", "blank_fact": "{table}"}
+NO_VALUE: Words = {"blank": "there is no recent {column} on record", "blank_fact": "{table}"}
+_recorded: Callable[..., Phrase] = partial(Phrase.of, fact="{column}", **NO_VALUE)
 HISTORY: Phrases = {
     "days since the latest record": _time(
         "the time since the latest record in {table}", "{table}", "days", **NO_RECORD
@@ -107,11 +119,13 @@ HISTORY: Phrases = {
         says=f"{{column}} is {{value}} {ANY_LOAN}",
         low="{column} is low on all the borrower's loans ({value} at most)",
         high=f"{{column}} is high ({{value}}) {ANY_LOAN}",
+        zero=HAS_LOANS,
     ),
     "highest {column} on any of the borrower's loans, in {n} months": _recorded(
         f"the highest {{column}} on the borrower's loans {LAST}",
         says=f"{{column}} reached {{value}} {ANY_LOAN} {LAST}",
         low=f"{{column}} stayed low on all the borrower's loans {LAST} ({{value}} at most)",
+        zero=HAS_LOANS,
     ),
     "highest {column} in {n} months": _recorded(
         f"the highest {{column}} {LAST}",
@@ -141,7 +155,7 @@ HISTORY: Phrases = {
         }.items()
     },
     "latest {column}": _recorded("{column}"),
-    "change in {column}": change(
+    "change in {column}": _change(
         "{column}",
         "{column}",
         "since the record before",
@@ -150,7 +164,7 @@ HISTORY: Phrases = {
     ),
 }
 
-NO_EVENT = {"blank": "no {table} are on record", "blank_fact": "{table}"}
+NO_EVENT: Words = {"blank": "no {table} are on record", "blank_fact": "{table}"}
 EVENTS: Phrases = {
     ": days since the last": _time(
         "the time since the latest of the {table}", "{table}", "days", **NO_EVENT
@@ -175,8 +189,8 @@ EVENTS: Phrases = {
     },
 }
 
-NO_LEDGER = {"blank": "the account has too little recent history", "blank_fact": "no ledger"}
-_account = partial(Phrase.of, **NO_LEDGER)
+NO_LEDGER: Words = {"blank": "the account has too little recent history", "blank_fact": "no ledger"}
+_account: Callable[..., Phrase] = partial(Phrase.of, **NO_LEDGER)
 LEDGER: Phrases = {
     "days since the last transaction": _time(
         "the time since the last transaction", "activity", "days", **NO_LEDGER
@@ -186,10 +200,10 @@ LEDGER: Phrases = {
     "outflow against inflow over {n} months": _account(
         f"the account's outflow against its inflow {LAST}",
         "spending",
-        f"the account paid out {{value}} of what came in {LAST}",
+        f"the account paid out {{value}} of its inflow {LAST}",
         unit="percent",
     ),
-    "trend of {flow}": change(
+    "trend of {flow}": _change(
         "the account's {flow}", "{flow}", "a month in the last year", unit="percent", **NO_LEDGER
     ),
     "volatility of {flow}": _account(

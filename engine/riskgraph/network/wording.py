@@ -1,6 +1,8 @@
 """The network's features, and the counterparties behind them, in the lender's words."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +15,12 @@ COUNTERPARTIES = "counterparties"
 # A counterparty is called risky from this many times the book's default rate.
 RISKY = 2
 
-_tied = partial(
+_tied: Callable[..., Phrase] = partial(
     Phrase.of, blank="few or no payments and links are on record", blank_fact="trading partners"
 )
 
 
-def _risk(subject: str, says: str, **others: str) -> Phrase:
+def _risk(subject: str, says: str, **others: Any) -> Phrase:
     return _tied(subject, COUNTERPARTIES, says, **{"unit": "percent"} | others)
 
 
@@ -40,7 +42,9 @@ CENTRAL = _position(
 )
 CIRCLE = "the borrower's trading circle"
 SIMILAR = "the borrower's figures, taken together, resemble those of riskier borrowers"
-_similar = partial(Phrase.of, fact="similar borrowers", says=SIMILAR, blank=SIMILAR)
+_similar: Callable[..., Phrase] = partial(
+    Phrase.of, fact="similar borrowers", says=SIMILAR, blank=SIMILAR
+)
 
 RISK: Phrases = {
     "contagion": _risk(

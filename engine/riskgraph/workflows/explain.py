@@ -148,7 +148,7 @@ def _explained(
         sub_features=_parts(scorer, drivers, bins.set_index("feature")["sub_feature"]),
         votes=votes,
         counterparties=scorer.blame(row, scores["pd"].iloc[[at]]).drop(columns="loan_id"),
-        note=" ".join(filter(None, [*notes, stale and AT_OPENING])) or None,
+        note=" ".join(filter(None, [*notes, AT_OPENING if stale else None])) or None,
     )
 
 

@@ -26,6 +26,9 @@ class Phrase:
         one fact make one reason.
     plain, low, high, blank
         The sentence for an ordinary value, one under `usual`, one over it, and none.
+    zero
+        The sentence and the fact of a 0 that can only count against a borrower by not being
+        blank: "no other loan defaulted" is adverse only because there are other loans.
     signed
         Whether `low` and `high` say "fell" and "rose", so that they go by the value's sign.
     sources
@@ -46,6 +49,7 @@ class Phrase:
     high: str
     blank: str
     unit: Unit = "number"
+    zero: tuple[str, str] | None = None
     signed: bool = False
     sources: tuple[str, ...] = ()
     usual: tuple[float, float] | None = None
@@ -108,6 +112,8 @@ class Phrase:
         """The sentence for one value."""
         if pd.isna(value):
             return capitalised(self.blank)
+        if self.zero and value == 0:
+            return capitalised(self.zero[0])
         text, usual = self.plain, (0, 0) if self.signed else self.usual
         if value in self.special_codes:
             text = f"{self.subject} has the special code {VALUE}"

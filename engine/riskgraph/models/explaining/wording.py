@@ -64,13 +64,14 @@ class Wording:
 
         `values` has an array for each feature. A `rejected` row is owed a reason, however slight.
         """
-        blank = np.array([pd.isna(column) for column in values]).T
+        phrases = list(self.phrases.values())
+        states = np.array(list(map(_states, phrases, values))).T
         leading = np.full((len(contributions), count), -1)
         for start in range(0, len(leading), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
-            found = self._leading(contributions[rows], blank[rows], rejected[rows], count)
+            found = self._leading(contributions[rows], states[rows], rejected[rows], count)
             leading[rows, : found.shape[1]] = found
-        reasons, phrases = np.full(leading.shape, None), list(self.phrases.values())
+        reasons = np.full(leading.shape, None)
         for at in np.flatnonzero(np.bincount(leading[leading >= 0])):
             found, places = np.nonzero(leading == at)
             reasons[found, places] = phrases[at].sentences(np.asarray(values[at][found]))
@@ -78,15 +79,18 @@ class Wording:
 
     @cached_property
     def _facts(self) -> np.ndarray:
-        """The number of each feature's fact, and under it that of its blank."""
-        facts = [(phrase.fact, phrase.blank_fact) for phrase in self.phrases.values()]
-        return np.unique(np.char.lower(facts), return_inverse=True)[1].reshape(-1, 2).T
+        """The number of each feature's fact in each of its `_states`: states by features."""
+        facts = [
+            (phrase.fact, phrase.blank_fact, phrase.zero[1] if phrase.zero else phrase.fact)
+            for phrase in self.phrases.values()
+        ]
+        return np.unique(np.char.lower(facts), return_inverse=True)[1].reshape(-1, 3).T
 
     def _leading(
-        self, contributions: np.ndarray, blank: np.ndarray, rejected: np.ndarray, count: int
+        self, contributions: np.ndarray, states: np.ndarray, rejected: np.ndarray, count: int
     ) -> np.ndarray:
         """The feature that speaks for each of a row's strongest facts; -1 for one too slight."""
-        fact, facts = np.where(blank, self._facts[1], self._facts[0]), self._facts.max() + 1
+        fact, facts = np.choose(states, self._facts), self._facts.max() + 1
         cells = fact + facts * np.arange(len(fact))[:, None]
         totals = np.bincount(cells.ravel(), contributions.ravel(), facts * len(fact))
         totals = totals.reshape(-1, facts).round(9)
@@ -99,3 +103,11 @@ class Wording:
             for chosen in strongest.T
         ]
         return np.where(counts, np.column_stack(speakers), -1)
+
+
+def _states(phrase: Phrase, values: Any) -> np.ndarray:
+    """1 for a blank, 2 for a 0 that has a sentence of its own, and else 0."""
+    states = pd.isna(values).astype(np.int8)
+    if phrase.zero:
+        states[np.asarray(values) == 0] = 2
+    return states
