@@ -80,7 +80,7 @@ class Exposures:
             if len(why := self.ties["why"][self.ties["group"] == name]):
                 first = "\n".join(f"  {line}" for line in why.head(SHOWN_TIES))
                 parts.append(f"Among the ties of {name}'s group, {len(why):,} in all:\n{first}")
-        written = self.written and [f"Written: {' and '.join(map(str, self.written))}"]
+        written = [f"Written: {path}" for path in self.written]
         return "\n\n".join(filter(None, [*parts, "\n".join([*self.notes, *written])]))
 
     def __repr__(self) -> str:
