@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import parquet
+from pyarrow import feather
 
 from riskgraph.errors import InputError
 from riskgraph.files import replacing
@@ -71,13 +71,11 @@ class Database:
     def export(self, query: str, name: str) -> Path:
         """Write a query's result to the project's cache, from where it is loaded like any file."""
         rows = self.rows(query)
-        path = self.folder / RESULTS / f"{quote(name, safe='')}.parquet"
+        path = self.folder / RESULTS / f"{quote(name, safe='')}.arrow"
         for folder in (path.parents[2], path.parents[1], path.parent):
             folder.mkdir(mode=0o700, exist_ok=True)
         with replacing(path) as draft:
-            parquet.write_table(
-                rows, draft, compression=None, use_dictionary=False, write_statistics=False
-            )
+            feather.write_feather(rows, draft, compression="uncompressed", chunksize=len(rows) + 1)
         return path
 
     @contextmanager

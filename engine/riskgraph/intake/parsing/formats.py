@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow import feather, parquet
 from pyreadstat import PyreadstatError, ReadstatError
 from python_calamine import CalamineError
 
@@ -82,6 +82,8 @@ class Opener:
             return self._workbook(path)
         if ending in containers.DATA_SETS:
             return self._frame(containers.read_data_set(path, self.label, self.settings.encoding))
+        if ending == ".arrow":  # as the result of a query is kept
+            return self.arrow(feather.read_table(path))
         if ending == ".arff":
             return self._frame(containers.read_arff(path, self.settings.encoding))
         return self._parquet(path) if ending in (".parquet", ".pq") else self._text(path)
