@@ -123,6 +123,19 @@ def test_an_effect_that_history_does_not_show_must_be_stated(book):
     assert "latest unemployment" in (book.folder / "report.html").read_text()
 
 
+def test_stress_weights_the_same_scenarios(book):
+    text = "scenario.calm.weight = 0.9\nscenario.slump = { weight = 0.1, odds = [4] }"
+    found = book.stress(scenario=scenario(book, text))
+    loans, (calm, slump) = found.loans, found.scenarios.to_dict("records")
+    before = loans["pd_before"].to_numpy()
+    assert loans["pd"].to_numpy() == pytest.approx(0.9 * before + 0.4 * before / (1 + 3 * before))
+    assert calm["expected loss"] == pytest.approx(found.losses["before"]["expected loss"])
+    after = found.losses["after"]
+    assert after["expected loss"] == pytest.approx(loans["expected_loss"].sum())
+    assert 0.9 * calm["VaR 99%"] + 0.1 * slump["VaR 99%"] < after["VaR 99%"] < slump["VaR 99%"]
+    assert "slump" in found.summary() and found.to_dict()["scenarios"]["slump"]["odds"] == 4
+
+
 def test_bad_requests_are_refused(book, losses):
     assert "add --curves" in refusal(book.folder, "ecl", "--loan", "L1")
     assert "input files" in refusal(book.folder, "ecl", "--out", "loans.csv")

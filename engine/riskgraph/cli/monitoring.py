@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from riskgraph.cli.options import as_of_option, out_option
+from riskgraph.cli.options import as_of_option, out_option, scenario_option
 from riskgraph.cli.output import emit, json_option
 
 NEXT = "Run `riskgraph refresh` to score the book anew."
@@ -38,6 +38,7 @@ NEXT = "Run `riskgraph refresh` to score the book anew."
     metavar="N",
     help="Multiply the odds of default by N in that segment, or else in the whole book.",
 )
+@scenario_option
 @json_option
 def stress(
     parties: tuple[str, ...],
@@ -47,15 +48,16 @@ def stress(
     correlation: float | None,
     where: tuple[str, ...],
     odds: float | None,
+    scenario: Path | None,
     as_json: bool,
 ) -> None:
-    """Show what happens if these parties fail, or a segment grows riskier.
+    """Show what happens if these parties fail, or a segment or the economy worsens.
 
-    With neither, it gives the book's losses as things stand.
+    With none of these, it gives the book's losses as things stand.
     """
     from riskgraph.workflows.stress import stress
 
-    result = stress(Path.cwd(), parties, as_of, out, rank, correlation, where, odds)
+    result = stress(Path.cwd(), parties, as_of, out, rank, correlation, where, odds, scenario)
     emit(result.to_dict(), result.summary(), as_json)
 
 

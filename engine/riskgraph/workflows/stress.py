@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError, nearest
+from riskgraph.network.contagion.economies import stress_economies
 from riskgraph.network.contagion.losses import Shock, StressTest
+from riskgraph.pipeline.lifetime.scenarios import UNCHANGED, read_outlook
 from riskgraph.pipeline.scorer import Scorer, open_scorer
 from riskgraph.pipeline.segments import Segment, Where
 from riskgraph.progress import log
@@ -34,6 +36,9 @@ class Stress:
     losses
         Expected loss, VaR and expected shortfall, `before` and `after`. Each includes the loss on
         the loans in default.
+    scenarios
+        Each scenario's `weight`, its multiple of the `odds`, and its losses; no rows without a
+        scenario file. With one, `after` and `pd` are those of the weighted scenarios.
     costliest
         The parties whose failure would cost most; no rows unless they were asked for.
     """
@@ -44,6 +49,7 @@ class Stress:
     as_of: pd.Timestamp | None
     loans: pd.DataFrame
     losses: pd.DataFrame
+    scenarios: pd.DataFrame
     costliest: pd.DataFrame
     notes: list[str]
     out: Path | None
@@ -68,7 +74,8 @@ class Stress:
             "exposure": float(self.loans["exposure"].sum()),
             "in_default": self._in_default(),
             "loans_hit": len(self.hit),
-            "losses": self.losses.rename(lambda name: name.replace(" ", "_")).to_dict(),
+            "losses": self.losses.rename(_key).to_dict(),
+            "scenarios": self.scenarios.rename(columns=_key).to_dict("index"),
             "worst_hit": self.hit.head(SHOWN).to_dict("records"),
             "costliest": self.costliest.to_dict("records"),
             "notes": self.notes,
@@ -78,6 +85,7 @@ class Stress:
     def summary(self) -> str:
         parts, losses = [], self.losses
         causes = [self.failed and f"{', '.join(self.failed)} failed", self.segment]
+        causes.append(len(self.scenarios) and "the weighted scenarios")
         if any(causes):
             cause = " and ".join(map(str, filter(None, causes)))
             parts.append(
@@ -89,6 +97,10 @@ class Stress:
         else:
             losses = losses[["before"]].set_axis(["as things stand"], axis=1)
         parts.append(f"Loss over the horizon\n{losses.to_string(float_format='{:,.0f}'.format)}")
+        if len(self.scenarios):
+            each = self.scenarios[["weight", "odds", "expected loss", "VaR 99%"]]
+            ratios = dict.fromkeys(["weight", "odds"], "{:.3g}".format)
+            parts.append(each.to_string(formatters=ratios, float_format="{:,.0f}".format))
         parts.append(
             f"{len(self.loans):,} loans are open, with an exposure of "
             f"{self.loans['exposure'].sum():,.0f}. "
@@ -113,10 +125,12 @@ def stress(
     correlation: float | None = None,
     where: Where = (),
     odds: float | None = None,
+    scenario: Path | None = None,
 ) -> Stress:
     """Let `parties` fail, multiply the `odds` of a segment, and `rank` the costliest failures.
 
-    Nothing is stored. `out` gets the loans or, if only a ranking is asked for, the ranking.
+    All of it happens in each path of a `scenario` file. Nothing is stored. `out` gets the loans
+    or, if only a ranking is asked for, the ranking.
     """
     failed, segment = list(dict.fromkeys(parties)), Segment.of(where, odds)
     with open_scorer(folder, as_of) as scorer:
@@ -127,6 +141,8 @@ def stress(
         position, book = scorer.position, scorer.view.book
         performing = position.performing.index
         multipliers = segment and segment.odds_of(book, scorer.settings, performing, ids)
+        status = scorer.view.status
+        outlook = read_outlook(scenario, status, scorer.settings) if scenario else UNCHANGED
         loans = _scored(scorer)
     log.info("Simulating losses")
     party = ids.get_indexer(loans["borrower_id"])
@@ -135,16 +151,28 @@ def stress(
     # What is in default already is lost in every scenario.
     lost = (position.defaulted["exposure"] * position.defaulted["lgd"]).sum()
     losses = test.losses(positions, correlation, scorer.view.seed, shift) + lost
+    shock, scenarios = test.shock(positions, shift), pd.DataFrame()
+    if scenario:
+        economies = outlook.over(scorer.view.settings.model.horizon_months)
+        scenarios, mixture, shock = stress_economies(
+            test, economies, positions, multipliers or None, correlation, scorer.view.seed
+        )
+        scenarios[losses.index] += lost
+        losses["after"] = mixture + lost
     costliest = pd.DataFrame(columns=["party_id", "cost", "direct", "contagion"])
     if rank:
         costliest = test.costliest(rank).rename(columns={"party": "party_id"})
         costliest["party_id"] = ids[costliest["party_id"]]
-    after = _after(scorer, loans, party, test.shock(positions, shift), ids)
+    after = _after(scorer, loans, party, shock, ids)
     if out is not None:
-        write_table(costliest if rank and not (failed or segment) else after, out)
-    notes = _notes(scorer, ids[positions[priors[positions] == 1]], edges.empty)
+        write_table(costliest if rank and not (failed or segment or scenario) else after, out)
+    notes = _notes(scorer, ids[positions[priors[positions] == 1]], edges.empty) + outlook.notes
     version, date = scorer.model.version, scorer.view.date
-    return Stress(failed, segment, version, date, after, losses, costliest, notes, out)
+    return Stress(failed, segment, version, date, after, losses, scenarios, costliest, notes, out)
+
+
+def _key(name: str) -> str:
+    return name.replace(" ", "_")
 
 
 def _scored(scorer: Scorer) -> pd.DataFrame:

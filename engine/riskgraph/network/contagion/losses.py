@@ -53,7 +53,16 @@ class Shock:
 
 
 def _with_odds(pds: np.ndarray, odds: np.ndarray | float) -> np.ndarray:
-    return odds * pds / (1 + (odds - 1) * pds)
+    return np.where(pds == 1, 1.0, odds * pds / (1 + (odds - 1) * pds))
+
+
+def loss_figures(expected: float, losses: np.ndarray, weight: np.ndarray) -> dict[str, float]:
+    """The expected loss, and the mean and tail of simulated losses whose weights sum to 1."""
+    rows = {"expected loss": expected, "simulated mean": (weight * losses).sum()}
+    for level in LEVELS:
+        name, tail = f"{100 * level:g}%", scenarios.tail(losses, weight, level)
+        rows[f"VaR {name}"], rows[f"expected shortfall {name}"] = tail
+    return rows
 
 
 class StressTest:
@@ -79,7 +88,7 @@ class StressTest:
             raise InputError("A stress test needs an exposure, an lgd and a pd for every loan.")
         if np.any((self._party < 0) | (self._party >= len(priors))):
             raise ValueError("Each loan's party must be a position in priors.")
-        self._parties = len(priors)
+        self._given, self._parties = (edges, priors, loans), len(priors)
         safest = self._safest(self._pds)
         self._cascade = Calibrated.to(safest, edges, priors)
         self._before = np.where(np.isnan(safest) | (priors == 1), self._cascade.chance, safest)
@@ -128,6 +137,22 @@ class StressTest:
         which every party's own risk has this `correlation` through a common economy. By default
         it is Basel's for the party's pd before the shock.
         """
+        found = self.simulate(failed, correlation, seed, shift)
+        sides = {"before": self._pds, "after": self.shock(failed, shift).loan_pd}
+        table = {
+            side: loss_figures(self.expected_loss(pds), getattr(found, side), found.weight)
+            for side, pds in sides.items()
+        }
+        return pd.DataFrame(table)
+
+    def expected_loss(self, pds: np.ndarray) -> float:
+        """The sum of pd x exposure x lgd, with these pds."""
+        return float((pds * self._at_stake).sum())
+
+    def simulate(
+        self, failed: Positions, correlation: float | None, seed: int, shift: Shift | None
+    ) -> scenarios.Scenarios:
+        """The simulated losses behind `losses`."""
         if correlation is None:
             correlations = scenarios.basel_correlation(self._before)
         elif 0 <= correlation < 1:
@@ -136,17 +161,12 @@ class StressTest:
             raise InputError(f"The correlation is {correlation}; it must be from 0 to below 1.")
         outlooks = self._outlook, shift.outlook if shift else self._outlook
         book = self._party, self._at_stake
-        found = scenarios.simulate(outlooks, self._newly(failed), *book, correlations, seed)
-        table, weight = {}, found.weight
-        for side, pds in ("before", self._pds), ("after", self.shock(failed, shift).loan_pd):
-            losses = getattr(found, side)
-            rows = {"expected loss": (pds * self._at_stake).sum()}
-            rows["simulated mean"] = (weight * losses).sum()
-            for level in LEVELS:
-                name, tail = f"{100 * level:g}%", scenarios.tail(losses, weight, level)
-                rows[f"VaR {name}"], rows[f"expected shortfall {name}"] = tail
-            table[side] = rows
-        return pd.DataFrame(table)
+        return scenarios.simulate(outlooks, self._newly(failed), *book, correlations, seed)
+
+    def in_economy(self, odds: float) -> "StressTest":
+        """The same book with every loan's odds multiplied. That includes any contagion."""
+        edges, priors, loans = self._given
+        return StressTest(edges, _with_odds(priors, odds), loans.assign(pd=_with_odds(self._pds, odds)))
 
     def costliest(self, count: int = 20) -> pd.DataFrame:
         """The parties whose failure today would add most to the expected loss, costliest first.

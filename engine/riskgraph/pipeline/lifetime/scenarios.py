@@ -29,12 +29,10 @@ class Outlook:
     shocks: dict[str, np.ndarray]
     notes: list[str]
 
-    def odds_over(self, months: int) -> dict[str, float]:
-        """Each scenario's mean multiple over the first months."""
-        return {
-            name: float(np.r_[shock, np.ones(months)][:months].mean())
-            for name, shock in self.shocks.items()
-        }
+    def over(self, months: int) -> pd.DataFrame:
+        """Each scenario's `weight`, and its mean multiple of the `odds` over the first months."""
+        odds = {name: np.r_[each, np.ones(months)][:months].mean() for name, each in self.shocks.items()}
+        return pd.DataFrame({"weight": self.weights, "odds": odds})
 
 
 UNCHANGED = Outlook({"": 1.0}, {"": np.ones(0)}, [])

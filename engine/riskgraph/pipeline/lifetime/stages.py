@@ -5,6 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from riskgraph.intake.settings import Ecl
+from riskgraph.network.wording import counterparty_names
 from riskgraph.pipeline.scorer import Scorer
 
 # A failed counterparty is named if it accounts for so much of the borrower's risk.
@@ -42,7 +43,7 @@ def failures(scorer: Scorer, loans: pd.DataFrame) -> pd.Series:
     blame = scorer.blame(rows, loans["score"].set_axis(rows.index))
     blame = blame[blame["in_default"] & (blame["share"] >= LEAST_SHARE)]
     blame = blame.drop_duplicates(["loan_id", "counterparty"]).groupby("loan_id").head(MOST_NAMED)
-    phrases = blame["relation"] + " " + blame["counterparty"] + " is in default"
+    phrases = counterparty_names(blame) + " is in default"
     return phrases.set_axis(loans.index[pd.Index(loans["loan_id"]).get_indexer(blame["loan_id"])])
 
 
