@@ -210,6 +210,7 @@ class Portfolio:
         correlation: float | None = None,
         where: "Where" = (),
         odds: float | None = None,
+        scenario: PathName | None = None,
     ) -> "Stress":
         """Show what happens to the book if some parties fail, or a segment grows riskier.
 
@@ -230,11 +231,13 @@ class Portfolio:
             The segment to shock, as "sector=retail" or {"sector": ["retail", "farming"]}.
         odds : float, optional
             The multiplier of the odds of default in that segment, or else in the whole book.
+        scenario : str or path, optional
+            A TOML file of weighted paths of the economy.
 
         Returns
         -------
         Stress
-            The tables `loans`, `losses` and `costliest`.
+            The tables `loans`, `losses`, `scenarios` and `costliest`.
 
         Examples
         --------
@@ -244,7 +247,8 @@ class Portfolio:
 
         listed = [party if pd.api.types.is_list_like(party) else [party] for party in parties]
         failed = [str(party) for party in chain.from_iterable(listed)]  # type: ignore[arg-type]
-        return stress(self.folder, failed, as_of, _path(out), rank, correlation, where, odds)
+        shocks = where, odds, _path(scenario)
+        return stress(self.folder, failed, as_of, _path(out), rank, correlation, *shocks)
 
     def ecl(
         self,

@@ -45,6 +45,9 @@ def test_a_stored_book_and_model_give_their_scores_again(db, tmp_path, stored):
     assert portfolio.history()["pd"].tolist() == expected["pd"].tolist()
     compared = ["loan_id", "pd", "decision", "grade", "contagion", "expected_return"]
     pd.testing.assert_frame_equal(portfolio.score()[compared], expected[compared], atol=1e-6)
+    staged = portfolio.ecl().loans.set_index("loan_id")
+    assert staged["score"][expected["loan_id"]].tolist() == pytest.approx(expected["pd"], abs=1e-6)
+    assert staged["ecl"].between(0, staged["exposure"] * staged["lgd"]).all()
     assert Registry(tmp_path).trial(portfolio.models()["model"].item()).columns
 
     query(db, "MATCH (book:RiskgraphBook) SET book.format = 99")

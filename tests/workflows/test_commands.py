@@ -131,6 +131,22 @@ def test_a_shock_to_a_segment_reaches_others_through_the_cascade(folder, economy
     assert found["losses"]["after"]["VaR_99%"] > found["losses"]["before"]["VaR_99%"]
 
 
+def test_a_main_customers_failure_moves_a_loan_to_stage_2_without_arrears(folder, economy, scores):
+    losses = Portfolio(folder).ecl()
+    loans = losses.loans.set_index("loan_id")
+    named = loans["trigger"].str.extract(r"main customer (\S+) is in default")[0].dropna()
+    assert len(named) and (loans["stage"][named.index] == 2).all()
+    assert not (loans["days_past_due"][named.index] > 0).all()
+    failed = economy.loans.dropna(subset="defaulted").iloc[:, 1]
+    assert named.isin(failed).all()
+    assert sorted(loans.index[loans["stage"] < 3]) == sorted(scores["loan_id"])
+    within_horizon = losses.curves(named.index).query("month <= 9").groupby("loan_id")
+    reached = within_horizon["cumulative_pd"].last()[within_horizon.size() == 9]
+    assert reached.tolist() == pytest.approx(
+        scores.set_index("loan_id")["pd"][reached.index].tolist()
+    )
+
+
 def test_an_application_does_not_depend_on_the_others_in_its_file(folder, economy, scores):
     new = economy.loans.tail(12).drop(columns=["opened", "closed", "defaulted", "rating"])
     new = new.assign(loan=[f"new{number}" for number in range(12)])

@@ -167,7 +167,7 @@ class Scorer:
 
     def drivers(self, rows: pd.DataFrame, X: pd.DataFrame, values: pd.DataFrame) -> Drivers:
         """What the rows' own features and their named counterparties add to their log-odds."""
-        return self.explainer.drivers(X, values, rows["borrower"], self._blamed(rows))
+        return self.explainer.drivers(X, values, rows["borrower"], self.blamed(rows))
 
     def _referrals(self, rows: pd.DataFrame, values: pd.DataFrame) -> np.ndarray:
         if self.model.familiar is None or self.model.target == "churn":
@@ -180,11 +180,11 @@ class Scorer:
 
         The pd is split as message passing splits the borrower's cascade pd.
         """
-        found = self._blamed(rows)
+        found = self.blamed(rows)
         loans, chance = rows["id"].array[found["row"]], probability.to_numpy()[found["row"]]
         return found.assign(loan_id=loans, pd_part=found["share"] * chance)[list(BLAME)]
 
-    def _blamed(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def blamed(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The network's `blame` as each row sees it, with the position of that `row`."""
         loans = pd.DataFrame({"row": np.arange(len(rows)), "party": rows["borrower"]})
         parts = []

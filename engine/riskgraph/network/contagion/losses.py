@@ -166,7 +166,9 @@ class StressTest:
     def in_economy(self, odds: float) -> "StressTest":
         """The same book with every loan's odds multiplied. That includes any contagion."""
         edges, priors, loans = self._given
-        return StressTest(edges, _with_odds(priors, odds), loans.assign(pd=_with_odds(self._pds, odds)))
+        return StressTest(
+            edges, _with_odds(priors, odds), loans.assign(pd=_with_odds(self._pds, odds))
+        )
 
     def costliest(self, count: int = 20) -> pd.DataFrame:
         """The parties whose failure today would add most to the expected loss, costliest first.

@@ -31,7 +31,9 @@ class Outlook:
 
     def over(self, months: int) -> pd.DataFrame:
         """Each scenario's `weight`, and its mean multiple of the `odds` over the first months."""
-        odds = {name: np.r_[each, np.ones(months)][:months].mean() for name, each in self.shocks.items()}
+        odds = {
+            name: np.r_[each, np.ones(months)][:months].mean() for name, each in self.shocks.items()
+        }
         return pd.DataFrame({"weight": self.weights, "odds": odds})
 
 

@@ -40,11 +40,11 @@ def stage_performing(
 def failures(scorer: Scorer, loans: pd.DataFrame) -> pd.Series:
     """A phrase for each failed counterparty that weighs on these loans, with the loan's index."""
     rows = scorer.view.rows(scorer.view.book.loans.loc[loans.index], scorer.view.date)
-    blame = scorer.blame(rows, loans["score"].set_axis(rows.index))
+    blame = scorer.blamed(rows)
     blame = blame[blame["in_default"] & (blame["share"] >= LEAST_SHARE)]
-    blame = blame.drop_duplicates(["loan_id", "counterparty"]).groupby("loan_id").head(MOST_NAMED)
-    phrases = counterparty_names(blame) + " is in default"
-    return phrases.set_axis(loans.index[pd.Index(loans["loan_id"]).get_indexer(blame["loan_id"])])
+    blame = blame.drop_duplicates(["row", "counterparty"]).groupby("row").head(MOST_NAMED)
+    names = counterparty_names(blame) if len(blame) else blame["counterparty"]
+    return (names + " is in default").set_axis(loans.index[blame["row"]])
 
 
 def default_trigger(since: pd.Series) -> pd.Series:
