@@ -159,17 +159,10 @@ def _parts(scorer: Scorer, drivers: Drivers, bins: pd.Series) -> pd.DataFrame:
         (name, phrases[name].subject, values[0], bins.get(name), drivers.contributions[name].item())
         for name, values in drivers.values.items()
     ]
-    states = np.where(named["in_default"], "in default", "not in default").tolist()
-    parts += [
-        (party, about, state, None, added)
-        for party, about, state, added in zip(
-            named["counterparty"],
-            counterparty_names(named),
-            states,
-            named["contribution"],
-            strict=True,
-        )
-    ]
+    if len(named):
+        states = np.where(named["in_default"], "in default", "not in default").tolist()
+        columns = named["counterparty"], counterparty_names(named), states, [None] * len(named)
+        parts += zip(*columns, named["contribution"], strict=True)
     table = pd.DataFrame(
         parts, columns=["feature", "about", "value", "sub_feature", "contribution"]
     )
