@@ -57,7 +57,8 @@ def test_settings_in_examples_are_valid(page, tmp_path):
     for text in blocks(page, "toml"):
         loans = "" if "loans" in tomllib.loads(text) else '[loans]\nfile = "a"\noutcome = "b"\n'
         (tmp_path / "riskgraph.toml").write_text(f"{text}\n{loans}")
-        assert read_settings(tmp_path).loans.file
+        read = read_settings(tmp_path).loans
+        assert read.file or read.query
 
 
 @each_page
