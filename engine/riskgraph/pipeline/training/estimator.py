@@ -26,7 +26,7 @@ def fit_estimator(
         random_state=model.seed,
         monotone=among(monotone, X.columns),
     )
-    used = sample.fitted_on(held_out)
-    rows, label = sample.rows[used], sample.labels(held_out)[used]
+    label, weight = sample.outcomes(held_out)
+    used = sample.fitted_on(held_out) & (weight > 0)
     cutoff = SemiSupervisedCutoff(estimator, model.cost_ratio, random_state=model.seed)
-    return cutoff.fit(X[used], label, rows["weight"].to_numpy(), rows["borrower"].to_numpy())
+    return cutoff.fit(X[used], label[used], weight[used], sample.rows["borrower"].to_numpy()[used])

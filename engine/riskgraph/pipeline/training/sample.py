@@ -1,11 +1,12 @@
 """The rows that training works on, labelled and split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError
+from riskgraph.pipeline.training.running import outcomes_so_far
 from riskgraph.pipeline.view import BookView, Visibility
 from riskgraph.timeline import schedule
 from riskgraph.timeline.asof import has_records, outcomes_are_given
@@ -20,15 +21,28 @@ WARM_UP = pd.DateOffset(months=5)
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows with a `label`, when it was `known`, and a `weight` that is 0 for those not drawn."""
+    """Rows with a `label`, when it was `known`, and a `weight` that is 0 for those not drawn.
+
+    `young` is what `outcomes_so_far` gives for the rows whose horizon has not passed.
+    """
 
     rows: pd.DataFrame
     split: Split
+    young: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["label", "share"]))
 
     def labels(self, held_out: bool) -> np.ndarray:
         """The labels that a fit may see: the training rows' only, or all."""
         label = self.rows["label"].to_numpy()
         return np.where(self.split.train, label, UNLABELLED) if held_out else label
+
+    def outcomes(self, held_out: bool) -> tuple[np.ndarray, np.ndarray]:
+        """The estimator's labels and weights. In the refit, young loans count for what was seen."""
+        label, weight = self.labels(held_out).copy(), self.rows["weight"].to_numpy(copy=True)
+        if not held_out:
+            at = self.rows.index.get_indexer(self.young.index)
+            label[at] = self.young["label"]
+            weight[at] *= self.young["share"].to_numpy(float)
+        return label, weight
 
     def fitted_on(self, held_out: bool) -> np.ndarray:
         """The rows, labelled or not, that a fit may see."""
@@ -58,6 +72,8 @@ class Sample:
             "test rows": (parts == "test").sum(),
             "rows left out of fitting by sampling": (rows["weight"] == 0).sum(),
         }
+        if len(self.young):
+            counts["young loans that count in the refit for the months seen"] = len(self.young)
         return {step: int(count) for step, count in counts.items()}
 
 
@@ -77,7 +93,8 @@ def draw_sample(view: BookView) -> tuple[BookView, Sample]:
     rows = rows.join(status.label(rows))
     rows["weight"] = sample_weights(rows, MOST_ROWS, view.seed)
     split = split_rows(rows, model, status.dated)
-    return view.seeing(Visibility(step, status.dated and split.out_of_time)), Sample(rows, split)
+    sample = Sample(rows, split, outcomes_so_far(status, rows))
+    return view.seeing(Visibility(step, status.dated and split.out_of_time)), sample
 
 
 def _check_dates(view: BookView) -> None:
