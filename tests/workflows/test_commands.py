@@ -92,6 +92,58 @@ def test_an_explanation_adds_up_to_the_score(folder, economy, scores):
     assert first in run(folder, "explain", row["loan_id"]).stdout
 
 
+def test_reasons_name_own_features_and_true_counterparties(folder, economy, scores):
+    said = scores.melt("borrower_id", [f"reason_{k}" for k in range(1, 5)]).dropna()
+    assert not said["value"].str.contains("[<>=_]|cascade|contagion|pd").any()
+    firms = economy.parties.set_index("firm").loc[scores["borrower_id"]]
+    indebted = scores["borrower_id"][firms["leverage"].to_numpy() > 0.8]
+    told = said["borrower_id"][said["value"].str.startswith("Leverage is high (0.")]
+    assert indebted.isin(told).mean() > 0.8
+    failed = said["value"].str.extract(r"(F\d+).* defaulted in (\w+ \d{4})$").dropna()
+    months = economy.loans.groupby("firm")["defaulted"].min().dt.strftime("%B %Y")
+    assert len(failed) and failed[1].tolist() == months[failed[0]].tolist()
+
+
+def test_a_borrower_and_a_loan_in_default_are_explained(folder, economy, scores):
+    portfolio, row = Portfolio(folder), scores.loc[scores["pd"].idxmax()]
+    assert portfolio.explain(row["borrower_id"]).score["loan_id"] == row["loan_id"]
+    loan = economy.loans.loc[economy.loans["defaulted"].idxmax()]
+    found = portfolio.explain(loan["loan"])
+    assert (found.score["pd"], found.score["decision"]) == (1, "default")
+    assert found.reasons[0] == f"In default since {loan['defaulted']:%B %Y}"
+    total = found.base_log_odds + found.sub_features["contribution"].sum()
+    assert total == pytest.approx(logit(found.loan_pd), abs=1e-5)
+    assert "cascade pd" not in found.summary()
+
+
+def test_an_application_is_referred_with_its_cause_and_explained(folder, economy, scores):
+    sound = economy.loans[economy.loans["loan"] == scores["loan_id"][0]]
+    failed = economy.loans.loc[economy.loans["defaulted"].idxmax()]
+    new = pd.concat([sound, sound.assign(amount=5e10), sound.assign(firm=failed["firm"])])
+    new = new.assign(loan=["A", "B", "C"]).drop(columns=["opened", "closed", "defaulted"])
+    new.to_csv(folder / "odd.csv", index=False)
+    found = Portfolio(folder).score(new)
+    assert (found["decision"] == "refer").tolist() == [False, True, True]
+    assert found["referral"][1].startswith("Amount (50,000,000,000) is far outside")
+    assert found["referral"][2].startswith("The borrower is in default on loan ")
+    explained = answer(folder, "explain", "odd.csv", "B")
+    assert (explained["pd"], explained["decision"]) == (pytest.approx(found["pd"][1]), "refer")
+    assert Portfolio(folder).explain(new.iloc[0]).score["pd"] == pytest.approx(found["pd"][0])
+    assert "3 applications" in refusal(folder, "explain", "odd.csv")
+
+
+def test_the_lenders_reasons_need_no_retraining(folder, economy, scores):
+    path, new = folder / "riskgraph.toml", economy.loans.tail(1).assign(leverage=0.95)
+    settings, code = path.read_text(), '\n[reasons]\nR1 = {features = ["%s"], text = "In debt"}'
+    try:
+        path.write_text(settings + code % "leverage")
+        assert "R1: In debt" in Portfolio(folder).explain(new).reasons
+        path.write_text(settings + code % "levrage")
+        assert "mean 'leverage'" in refusal(folder, "explain", scores["loan_id"][0])
+    finally:
+        path.write_text(settings)
+
+
 def test_stress_raises_pds_along_paths_and_stores_nothing(folder, scores):
     portfolio = Portfolio(folder)
     ranked = portfolio.stress(rank=5).costliest
