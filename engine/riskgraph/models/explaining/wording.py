@@ -72,7 +72,7 @@ class Wording:
             found = self._leading(contributions[rows], states[rows], rejected[rows], count)
             leading[rows, : found.shape[1]] = found
         reasons = np.full(leading.shape, None)
-        for at in np.flatnonzero(np.bincount(leading[leading >= 0])):
+        for at in np.flatnonzero(np.bincount(leading[leading >= 0])).tolist():
             found, places = np.nonzero(leading == at)
             reasons[found, places] = phrases[at].sentences(np.asarray(values[at][found]))
         return reasons
