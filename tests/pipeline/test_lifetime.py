@@ -110,10 +110,11 @@ def test_each_trigger_is_named():
         [0, 60, 0.1, 0.1],
         [None, 60, 0.1, 0.1],
         [31, None, 0.2, 0.1],
+        [0, None, 0.2, 0.1],
     ]
-    loans = pd.DataFrame(rows, columns=names, dtype=float)
+    loans = pd.DataFrame(rows, columns=names, dtype=float).assign(firm=[1] * 5 + [0.9])
     found = stage_performing(loans, Ecl(), lambda rose: pd.Series("why", rose.index))
-    assert found["stage"].tolist() == [1, 1, 1, 2, 2]
+    assert found["stage"].tolist() == [1, 1, 1, 2, 2, 1]
     assert found["trigger"].dropna().tolist() == [
         "60 days past maturity",
         "31 days past due; lifetime pd rose to 20.00% from the 10.00% expected at the opening; why",

@@ -11,12 +11,16 @@ TERMS = {
     "community": "A group of parties that trade more with each other than with the rest.",
     "contagion": "The chance that a party is brought down by the failure of others.",
     "cutoff": "The pd from which a loan is rejected, or a party flagged for churn.",
+    "ecl": "Expected credit loss: the discounted pd \N{MULTIPLICATION SIGN} exposure "
+    "\N{MULTIPLICATION SIGN} lgd of the next 12 months "
+    "in stage 1, and of the loan's life otherwise.",
     "edge": "A tie as the network uses it. Communities use the ties that pass the edge rule. In "
     "the cascade a tie makes two edges, since either end's failure can hurt the other.",
     "edge rule": "The learned floors, such as on months with a payment, that a tie must pass to "
     "count towards communities. Links always pass.",
-    "hazard": "Risk on a scale where separate causes add up. A hazard h is a chance of "
-    "1 - exp(-h).",
+    "hazard": "Risk on a scale where separate causes add up. A hazard h is a chance of 1 - "
+    "exp(-h). In a lifetime curve, the chance of an exit in a month for a loan that "
+    "is there at its start.",
     "horizon": "The time within which a default counts: 12 months unless set otherwise.",
     "layer": "A named set of features, such as the loan's terms, whose importance is summed.",
     "link": "A tie that is stated rather than paid, such as a guarantee or a shareholding.",
@@ -29,6 +33,8 @@ TERMS = {
     "stability": "Of a community, the overlap of its members with the closest community of the "
     "period before. Of a payment tie, what was paid in the window's weaker half over its "
     "stronger half. Both run from 0 to 1.",
+    "stage": "Under IFRS 9: 3 in default, 2 once the risk has risen much since the opening, "
+    "and otherwise 1.",
     "stand-in": "A feature of the model from which a protected group can be guessed.",
     "sub-feature": "One bin of a feature: a range of its values, or a group of its categories.",
     "tie": "Two parties with a payment between them within the window, or a link in force.",

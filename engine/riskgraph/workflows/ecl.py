@@ -172,7 +172,7 @@ def _performing(
     life = terms.life_left(plan.loc[loans.index], view.date, settings)
     found = forecast(scorer, opening, plan, loans.index)
     loans = loans.join(life).assign(
-        rate=rate, score=found.score, score_at_opening=found.score_at_opening
+        rate=rate, score=found.score, score_at_opening=found.score_at_opening, firm=found.firm
     )
     log.info("Working out the losses")
     allowance = Allowance(loans, found, outlook, settings.ecl.repayment == "linear")

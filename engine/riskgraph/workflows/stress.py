@@ -85,7 +85,7 @@ class Stress:
     def summary(self) -> str:
         parts, losses = [], self.losses
         causes = [self.failed and f"{', '.join(self.failed)} failed", self.segment]
-        causes.append(len(self.scenarios) and "the weighted scenarios")
+        causes.append("the weighted scenarios" if len(self.scenarios) else None)
         if any(causes):
             cause = " and ".join(map(str, filter(None, causes)))
             parts.append(

@@ -48,6 +48,9 @@ class Forecast:
         The pds that the two rest on.
     hazards
         `None` where the book does not date its defaults.
+    firm
+        The share of today's pd that counts towards stage 2. A model's bins are too coarse for a
+        loan's last months, so a rise must also show when it is scored with the whole horizon left.
     """
 
     today: PdCurves
@@ -56,6 +59,7 @@ class Forecast:
     score_at_opening: np.ndarray
     hazards: SeasonedHazards | None
     notes: list[str]
+    firm: np.ndarray | float = 1.0
 
 
 def forecast(scorer: Scorer, opening: Scorer, plan: pd.DataFrame, loans: pd.Index) -> Forecast:
@@ -86,12 +90,16 @@ def forecast(scorer: Scorer, opening: Scorer, plan: pd.DataFrame, loans: pd.Inde
     months = view.settings.model.horizon_months
     # A loan in arrears will not end on schedule, so its whole score stands.
     current = ~(scorer.position.loans["days_past_due"][loans] > 0).to_numpy()
-    cut = (left < months) & current & (not _knows_maturity(scorer, lives, plan))
-    score, whole = _scores(scorer, loans, view.date, cut)
-    span = np.where(cut, months, left)
-    today = PdCurves.matching(odds, kind[at], age, span, whole, months, persistence).at(age, left)
-    notes += [CUT_SHORT.format(cut.sum())] if cut.any() else []
-    return Forecast(today, expected, score, first[at], hazards, notes)
+    short = (left < months) & current
+    score, whole = _scores(scorer, loans, view.date, short)
+    span = np.where(short, months, left)
+    cut = PdCurves.matching(odds, kind[at], age, span, whole, months, persistence).at(age, left)
+    if not _knows_maturity(scorer, lives, plan):
+        notes += [CUT_SHORT.format(short.sum())] if short.any() else []
+        return Forecast(cut, expected, score, first[at], hazards, notes)
+    today = PdCurves.matching(odds, kind[at], age, left, score, months, persistence)
+    firm = np.minimum(cut.multiple / today.multiple, 1)
+    return Forecast(today, expected, score, first[at], hazards, notes, firm)
 
 
 def watched_lives(status: LoanStatus) -> pd.DataFrame:

@@ -17,13 +17,14 @@ def stage_performing(
 ) -> pd.DataFrame:
     """The `stage`, 1 or 2, and `trigger` of loans that are not in default.
 
-    They need `days_past_due`, `days_overdue`, `pd_lifetime` and `pd_lifetime_at_opening`. Where no
-    tape gives a loan's arrears, the days past its maturity count. `causes` gives phrases on the
-    loans whose pd rose.
+    They need `days_past_due`, `days_overdue`, `pd_lifetime`, its `firm` share, and
+    `pd_lifetime_at_opening`. Where no tape gives a loan's arrears, the days past its maturity
+    count. `causes` gives phrases on the loans whose pd rose.
     """
     days, overdue, limit = loans["days_past_due"], loans["days_overdue"], rule.days_past_due
     now, then = loans["pd_lifetime"], loans["pd_lifetime_at_opening"]
-    rose = (now >= rule.pd_multiple * then) & (now - then > rule.pd_rise)
+    firm = now * loans["firm"]
+    rose = (firm >= rule.pd_multiple * then) & (firm - then > rule.pd_rise)
     rise = "lifetime pd rose to {:.2%} from the {:.2%} expected at the opening".format
     triggers = [
         days[days > limit].map("{:.0f} days past due".format),
