@@ -75,6 +75,25 @@ def test_an_old_export_undoes_nothing_though_the_newer_has_gone(project):
     assert loans(project, "id", "defaulted") == [["L0", ""], ["L1", day("2024-03-01")]]
 
 
+def test_an_old_export_under_a_later_name_is_refused(project):
+    project.configure(PAYMENTS, loans=MANY)
+    project.write("loans_1", *TWO_LOANS, "L3,A,2024-03-05,,1")
+    project.write("pay_1", *MARCH)
+    project.load()
+    project.write("loans_12", "L1,A,2024-01-10,,4", TWO_LOANS[1])
+    project.write("pay_12", *MARCH[:6], "A,B,2024-03-07,70")
+    refused(project, r"loans_12.csv, row 2: .* older export.*\npay_12.csv ends on 2024-03-07")
+
+
+def test_a_corrected_balance_reaches_a_ledger_row(project):
+    project.configure(LEDGER + 'balance = "left"')
+    for left in (5, 6):
+        rows = ["A,,2024-03-01,1,1", "A,,2024-03-01,1,2", f"A,,2024-03-02,4,{left}"]
+        project.write("ledger", *rows, header="firm,other,date,amount,left")
+        project.load()
+    assert project.book().transactions["balance"].tolist() == [1, 2, 6]
+
+
 def test_a_changed_file_speaks_for_its_own_days_and_rows_only(project):
     project.configure(PAYMENTS)
     project.write("pay_north", *MARCH)
@@ -97,6 +116,15 @@ def test_a_file_that_lost_many_rows_is_refused_until_accepted(project):
     refused(project, r"lacks 8 of the 10 rows.*\(2024-03-02, A, B, 2.0\).*--accept")
     assert "Accepted" in run(project.folder, "load", "--accept").output
     assert amounts(project) == [1, 10]
+
+
+def test_a_later_batch_of_the_same_day_adds_its_rows(project):
+    project.configure(PAYMENTS)
+    for payer, amount in (("C", 1), ("D", 2)):
+        others = (f"{payer},{payee},2024-03-01,{amount}" for payee in "XYZ")
+        project.write("pay", f"A,B,2024-03-01,{amount}", *others)
+        totals = project.load().totals["payments"]
+    assert (totals.rows, totals.amount) == (8, 12)
 
 
 def test_a_tape_of_todays_loans_keeps_the_history_of_the_others(project):
@@ -143,6 +171,22 @@ def test_loans_without_ids_keep_theirs_or_are_refused(project):
     ]
     project.write("loans", "C,2024-03-01,,1", "B,2024-02-11,2024-03-01,8", header=header)
     refused(project, "loans.csv, row 3: without ids")
+
+
+def test_loans_with_nothing_but_features_are_known_by_them_within_their_file(project):
+    project.configure(loans='[loans]\nfile = "loans_*.csv"\noutcome = "bad"')
+    header = "a,b,c,d,bad"
+    project.write("loans_1", "1,1,1,1,0", "2,2,2,2,1", header=header)
+    project.write("loans_2", "3,3,3,3,", "4,4,4,4,", header=header)
+    project.load()
+    project.write("loans_2", "2,2,2,2,", "4,4,4,9,", "3,3,3,3,1", header=header)
+    project.load()
+    assert loans(project, "id", "col_d", "outcome")[1:] == [
+        ["loans_1.csv:2", 2, 1],
+        ["loans_2.csv:1", 3, 1],
+        ["loans_2.csv:2", 9, ""],
+        ["loans_2.csv:3", 2, ""],
+    ]
 
 
 def test_an_id_that_could_be_two_is_refused(project):

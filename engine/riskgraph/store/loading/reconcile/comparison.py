@@ -8,7 +8,8 @@ import pandas as pd
 
 from riskgraph.intake.spellings import loosely
 from riskgraph.store.loading.merging import BY_ID, IDENTITY
-from riskgraph.store.loading.reconcile.matching import Marks, paired, paired_but_for_one
+from riskgraph.store.loading.reconcile.matching import Marks, is_in, paired, paired_but_for_one
+from riskgraph.store.tables.rows import differs
 
 # A row that differs from a dropped one in just one of these columns is its correction.
 CORRECTABLE = {
@@ -52,7 +53,7 @@ class Records:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Older records beside a newer export. Every mask is over the older rows, but for `added`."""
+    """Older records beside a newer export. Every mask is over the older rows, unless it says."""
 
     old: Records
     new: Records
@@ -70,13 +71,22 @@ class Comparison:
     @cached_property
     def repeated(self) -> np.ndarray:
         if self.old.sort == "history":
-            return pd.Index(self.old.marks.whole).isin(self.new.marks.whole)
+            return is_in(self.old.marks.whole, self.new.marks.whole)
         return self._match >= 0
 
     @cached_property
     def added(self) -> np.ndarray:
         """The newer rows that the older records lack."""
         return np.bincount(self._match + 1, minlength=len(self.new.rows) + 1)[1:] == 0
+
+    def news(self) -> np.ndarray:
+        """The newer rows that tell the older records something, with any twins of theirs."""
+        news = self.added.copy()
+        if "balance" in self.new.rows:
+            same = self._match[self.repeated]
+            old, new = self.old.rows["balance"][self.repeated], self.new.rows["balance"].iloc[same]
+            news[same] = differs(old, new)
+        return is_in(self.new.marks.whole, self.new.marks.whole[news])
 
     @cached_property
     def corrected(self) -> np.ndarray:
@@ -88,9 +98,7 @@ class Comparison:
         """The rows of its days that the newer export has dropped without a correction."""
         missing = self.inside & ~self.repeated & ~self.corrected
         if (subject := SUBJECT.get(self.old.sort)) and missing.any():
-            missing &= pd.Index(self.old.marks.columns[subject]).isin(
-                self.new.marks.columns[subject]
-            )
+            missing &= is_in(self.old.marks.columns[subject], self.new.marks.columns[subject])
         return missing
 
     def covered(
@@ -111,7 +119,7 @@ class Comparison:
         if not starts_alike:
             covered &= self.old.days >= self._start(weight)
         if same_start or (same_file and starts_alike and repeated.sum() > FEW):
-            return covered & (weight > 0).any()
+            return covered & (repeated.any() or weight.sum() >= 0)
         mostly = weight[covered].sum() + same_file > 0
         return covered & mostly & (2 * repeated[covered].sum() >= covered.sum())
 

@@ -13,7 +13,7 @@ from riskgraph.store.loading.reconcile.findings import Findings, rows_of, some
 from riskgraph.store.tables.rows import among, codes, differs, stacked
 
 ENDS = ("closed", "defaulted")
-# A correction may remove this many of the book's latest loans.
+# A changed file may be a correction that removes this many of the book's latest loans.
 FEW_LOANS = 3
 
 
@@ -62,7 +62,11 @@ def _ties(layers: list[Export]) -> Iterator[list[Export]]:
 
 
 def doubt_older_loans(
-    stored: pd.DataFrame, merged: pd.DataFrame, export: Export, findings: Findings
+    stored: pd.DataFrame,
+    merged: pd.DataFrame,
+    export: Export,
+    kin: list[Export],
+    findings: Findings,
 ) -> None:
     """Doubt a loans export that knows nothing of the book's latest days, and yet changes it."""
     latest = latest_in(export.rows)
@@ -73,11 +77,12 @@ def doubt_older_loans(
     new = merged.set_index("id").reindex(old.index)
     undone = np.any([(old[end] > latest) & new[end].isna() for end in ENDS], axis=0)
     absent = int((~listed & (stored["opened"] > latest)).sum())
-    whole = 2 * listed.sum() > len(stored) and absent > FEW_LOANS
+    whole = 2 * listed.sum() > len(stored) and absent > (FEW_LOANS if export.earlier else 0)
+    before = [export.earlier, *(other.entry for other in kin)]
     # In a file that has changed, one default less is a correction.
     if undone.any() and (undone.sum() + absent > 1 or export.earlier is None):
         changed, what = undone, "take back the default or closing of"
-    elif whole and export.earlier and export.earlier.as_of and export.earlier.as_of > latest:
+    elif whole and any(entry and entry.as_of and entry.as_of > latest for entry in before):
         changed = np.any([differs(old[name], new[name]) for name in old if name in new], axis=0)
         what = "change the values of"
     else:

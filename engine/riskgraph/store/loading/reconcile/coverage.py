@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from riskgraph.store.catalog import ExportEntry
 from riskgraph.store.loading.merging import BY_ID
 from riskgraph.store.loading.reconcile.comparison import FEW, Comparison, Records
 from riskgraph.store.loading.reconcile.conflicts import refuse_unordered
-from riskgraph.store.loading.reconcile.exports import Export, newer
+from riskgraph.store.loading.reconcile.exports import Export, kin_of, newer
 from riskgraph.store.loading.reconcile.findings import Findings, described
 from riskgraph.store.loading.reconcile.matching import is_in
 
@@ -57,7 +58,9 @@ class Coverage:
             elif export.fresh:
                 kept[self._near[self._withdrawn(export)]] = False
         rows = {export: _only(export.rows, mask) for export, mask in self._kept.items()}
-        return _only(self.stored, kept), {e: e.rows for e in self.outdated + self.layers} | rows
+        return _closed_up(self.stored, kept), {
+            e: e.rows for e in self.outdated + self.layers
+        } | rows
 
     def _of(self, export: Export) -> Records:
         return self._records.setdefault(export, Records(self.sort, export.rows))
@@ -136,7 +139,9 @@ class Coverage:
         same_start = bool(earlier and _day(earlier.first) == _day(entry.first))
         if not (same_start or comparison.repeated.any()):
             return comparison.repeated
-        own = ~self._listed | is_in(self._book.marks.whole, comparison.new.marks.whole)
+        own = np.ones(len(self._near), dtype=bool)
+        if len(self._kept) > 1:
+            own = ~self._listed | is_in(self._book.marks.whole, comparison.new.marks.whole)
         own &= ~self._of_gone_files(export, comparison)
         if (own & (comparison.corrected | comparison.missing)).any():
             own &= comparison.repeated | ~self._of_other_files(export)
@@ -145,6 +150,13 @@ class Coverage:
         withdrawn = covered & ~comparison.repeated
         if earlier and covered.any():
             withdrawn |= self._redated(export, comparison, own, withdrawn)
+        elif covered.any() and (withdrawn.any() or comparison.added.any()):
+            for other in kin_of(export, self.exports):
+                if _looks_older(export, other) and newer(export, other) > 0:
+                    self._doubt_age(export, other.entry)
+        if self.sort in BY_ID and len(self._kept) == 1 and covered.any():
+            # Most of a full export is in the book already, and need not be merged with it.
+            self._kept[export] = comparison.news()
         return withdrawn
 
     def _of_other_files(self, export: Export) -> np.ndarray:
@@ -184,13 +196,16 @@ class Coverage:
         moved = [rows & comparison.redated(rows, last) for rows in (before, after)]
         changes = withdrawn.any() or comparison.added.any()
         if after.sum() > FEW and changes and not self.live:
-            self.findings.doubt(
-                f"{export.name} now ends on {new.max()} where it ended on {last}, and differs from "
-                "the book on the days before, so it may be an older export",
-                "bring back the newer one",
-                "it is a correction",
-            )
+            self._doubt_age(export, export.earlier)
         return moved[0] | moved[1]
+
+    def _doubt_age(self, export: Export, before: ExportEntry) -> None:
+        self.findings.doubt(
+            f"{export.name} ends on {_day(export.entry.last)} where the last export ended on "
+            f"{_day(before.last)}, and differs from the book, so it may be an older export",
+            "bring back the newer one",
+            "it is a correction",
+        )
 
     def _doubt_loss(self, export: Export, comparison: Comparison, covered: np.ndarray) -> None:
         missing, old, new = covered & comparison.missing, comparison.old, comparison.new
@@ -198,13 +213,19 @@ class Coverage:
             return
         instead = comparison.added & (new.days <= old.days[covered].max())
         lost = (covered & ~comparison.repeated).sum() - instead.sum()
-        if lost > max(FEW, TOLERATED_LOSS * covered.sum()):
+        if lost > max(FEW, TOLERATED_LOSS * covered.sum()) or missing.sum() > covered.sum() / 2:
             self.findings.doubt(
                 f"{export.name} lacks {missing.sum():,} of the {covered.sum():,} rows that earlier "
                 f"exports had for its days: {described(old.rows[missing], old.key)}",
                 "export those days in full",
                 "the rows were withdrawn",
             )
+
+
+def _looks_older(export: Export, other: Export) -> bool:
+    mine, theirs = export.entry, other.entry
+    behind = _day(mine.first) <= _day(theirs.first) and _day(mine.last) < _day(theirs.last)
+    return bool(behind) and export.overlaps(other)
 
 
 def _day(time: datetime.datetime | None) -> np.datetime64:
@@ -215,6 +236,13 @@ def _between(
     days: np.ndarray, first: datetime.datetime | None, last: datetime.datetime | None
 ) -> np.ndarray:
     return (days >= _day(first)) & (days <= _day(last))
+
+
+def _closed_up(rows: pd.DataFrame, kept: np.ndarray) -> pd.DataFrame:
+    """The kept rows, with the last in the gaps: rows that keep their place are quick to compare."""
+    order = np.arange(kept.sum())
+    order[~kept[: len(order)]] = np.flatnonzero(kept[len(order) :]) + len(order)
+    return rows if kept.all() else rows.iloc[order]
 
 
 def _only(rows: pd.DataFrame, kept: np.ndarray) -> pd.DataFrame:

@@ -42,7 +42,7 @@ class Export:
             entry = self.entry
             entry.rows, entry.first, entry.last = len(rows), _time(days.min()), _time(days.max())
             entry.as_of = latest_in(rows)
-            starts = [entry.first, self.earlier and self.earlier.since]
+            starts = [entry.first, self.earlier.since if self.earlier else None]
             entry.since = min(filter(None, starts), default=None)
 
     def overlaps(self, other: "Export") -> bool:
@@ -109,11 +109,15 @@ def _corrects(export: Export, other: Export) -> bool:
     return name + _by_arrival(export, other) + extract >= 2
 
 
+def kin_of(export: Export, exports: list[Export]) -> list[Export]:
+    """The exports that the book has taken in from the same source, to judge by their names."""
+    family = stamp_of(export.name).family
+    return [other for other in exports if not other.fresh and stamp_of(other.name).family == family]
+
+
 def is_outdated(export: Export, exports: list[Export]) -> bool:
     """Whether a new file is older than one that the book took in and that has gone since."""
     if not export.fresh or export.earlier:
         return False
-    known = [other for other in exports if not other.fresh]
-    family = stamp_of(export.name).family
-    kin = [other for other in known if stamp_of(other.name).family == family] or known
+    kin = kin_of(export, exports) or [other for other in exports if not other.fresh]
     return any(other.path is None and newer(other, export) > 0 for other in kin)

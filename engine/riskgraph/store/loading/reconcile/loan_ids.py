@@ -1,5 +1,8 @@
 """Ids for loans whose file has none. A row's place in a file is no identity across exports."""
 
+from dataclasses import dataclass
+from pathlib import PurePath
+
 import numpy as np
 import pandas as pd
 
@@ -7,83 +10,113 @@ from riskgraph.intake.tables import ATTRIBUTE
 from riskgraph.keys import within
 from riskgraph.store.loading.reconcile.exports import Export
 from riskgraph.store.loading.reconcile.findings import Findings, rows_of
-from riskgraph.store.loading.reconcile.matching import Marks, is_in, paired, paired_but_for_one
+from riskgraph.store.loading.reconcile.matching import Marks, is_in, paired
 from riskgraph.store.tables.rows import kinds_of, stacked
 
 # What becomes known of a loan as it runs.
 AFTERWARDS = ("closed", "defaulted", "outcome", "return", "split")
+# Loans are known by all their columns but one only if the rest tell this share of them apart.
+DISTINCT = 0.99
 
 
 def identify_loans(
-    stored: pd.DataFrame, exports: list[Export], has_borrowers: bool, findings: Findings
+    stored: pd.DataFrame,
+    exports: list[Export],
+    present: list[Export],
+    has_borrowers: bool,
+    findings: Findings,
 ) -> None:
-    """Give each row the id of the loan that it is, or else one that no loan has had."""
+    """Give each row of `exports` the id of the loan that it is, or one that no loan has had."""
     known = stored
     for export in (export for export in exports if len(export.rows)):
-        rows = export.rows
-        match = _recognised(known, export, has_borrowers, findings)
+        rows, match = export.rows, np.full(len(export.rows), -1)
+        if len(known):
+            # In a table of several files, an id starts with the name of the first to list the loan.
+            others = pd.Series([PurePath(e.name).name for e in present if e is not export])
+            elsewhere = within(known["id"].str.replace(r":\d+$", "", regex=True), others)
+            match = _Recognition.of(known, export, has_borrowers).settled(elsewhere, findings)
         ids = rows["id"].to_numpy(object, copy=True)
         ids[match >= 0] = known["id"].to_numpy(object)[match[match >= 0]]
-        taken = (match < 0) & within(rows["id"], known["id"])
-        if taken.any():
+        if (taken := (match < 0) & within(rows["id"], known["id"])).any():
             numbers = pd.concat([known["id"], rows["id"][match < 0]]).str.extract(r"(\d+)$")[0]
-            fresh = pd.to_numeric(numbers).max() + 1 + np.arange(taken.sum())
-            ids[taken] = rows["id"][taken].str.rstrip("0123456789") + fresh.astype(int).astype(str)
+            unused = int(pd.to_numeric(numbers).max()) + 1 + np.arange(taken.sum())
+            ids[taken] = rows["id"][taken].str.rstrip("0123456789") + unused.astype(str)
         rows = rows.assign(id=pd.array(ids, dtype="str"))
         export.rows = rows if has_borrowers else rows.assign(borrower=rows["id"])
         known = stacked([known[~within(known["id"], rows["id"])], export.rows])
 
 
-def _recognised(
-    known: pd.DataFrame, export: Export, has_borrowers: bool, findings: Findings
-) -> np.ndarray:
-    """For each row, the position of its loan among the `known`; -1 for a new loan."""
-    rows, match = export.rows, np.full(len(export.rows), -1)
-    if known.empty:
-        return match
-    shared = dict(kinds_of(rows).items() & kinds_of(known).items())
-    names = [name for name in rows if name in shared and name != "id"]
-    names = [n for n in names if (has_borrowers or n != "borrower") and known[n].notna().any()]
-    fixed = [name for name in names if name not in AFTERWARDS]
-    anchor = [name for name in ("borrower", "opened") if name in names]
-    old, new = Marks.of(known, names or ["split"]), Marks.of(rows, names or ["split"])
-    free = np.ones(len(known), dtype=bool)
+@dataclass
+class _Recognition:
+    """Pairs an export's rows with the known loans, by the surest signs first.
 
-    def pair(columns: list[str], if_alone: bool) -> None:
-        mine, theirs = np.flatnonzero(match < 0), np.flatnonzero(free)
-        if columns and if_alone:
-            mine = mine[~pd.Index(new.over(columns)[mine]).duplicated(keep=False)]
-            theirs = theirs[~pd.Index(old.over(columns)[theirs]).duplicated(keep=False)]
-        if columns:
-            found = paired(new.over(columns)[mine], old.over(columns)[theirs])
-            match[mine[found >= 0]] = theirs[found[found >= 0]]
-            free[match[match >= 0]] = False
+    Attributes:
+        match: For each row, the position of its loan among the `known`; -1 for a new loan.
+        free: The known loans that a row may still be.
+    """
 
-    pair(names, if_alone=False)
-    pair(fixed, if_alone=False)
-    if len(anchor) == 2:
-        pair([name for name in fixed if not name.startswith(ATTRIBUTE)], if_alone=True)
-        pair(anchor, if_alone=True)
-    elif export.earlier is None and 2 * (match >= 0).sum() <= min(len(rows), len(known)):
-        return np.full(len(rows), -1)  # another part of the table, in which a few rows look alike
-    elif len(fixed) > 3:
-        # Too few columns would make every new loan resemble one that has left the file.
-        values = [Marks({name: side.columns[name] for name in fixed}) for side in (new, old)]
-        found = paired_but_for_one(*values, match < 0, free, [n for n in fixed if n not in anchor])
-        match[found >= 0] = found[found >= 0]
-        free[match[match >= 0]] = False
+    known: pd.DataFrame
+    export: Export
+    old: Marks
+    new: Marks
+    match: np.ndarray
+    free: np.ndarray
 
-    unclear = (match < 0) & free.any()
-    if "opened" in anchor:
-        unclear &= (rows["opened"] <= known["opened"].max()).to_numpy()
-    if anchor:
-        kin = [is_in(new.columns[name], old.columns[name][free]) for name in anchor]
-        unclear &= np.any(kin, axis=0) if export.earlier else np.all(kin, axis=0)
-    if unclear.any():
-        findings.doubt(
-            f"{rows_of(export.name, rows.index[unclear])}: without ids, these cannot be told from "
-            "corrections of loans that the book has and the file no longer lists",
-            "set `id` under [loans], or add --prune to keep only what the files have,",
-            "they are other loans",
-        )
-    return match
+    @classmethod
+    def of(cls, known: pd.DataFrame, export: Export, has_borrowers: bool) -> "_Recognition":
+        rows, ours = export.rows, ["id"] if has_borrowers else ["id", "borrower"]
+        shared = dict(kinds_of(rows).items() & kinds_of(known).items())
+        names = [n for n in rows if n in shared and n not in ours and known[n].notna().any()]
+        old, new = Marks.of(known, names), Marks.of(rows, names)
+        return cls(known, export, old, new, np.full(len(rows), -1), np.ones(len(known), dtype=bool))
+
+    def settled(self, elsewhere: np.ndarray, findings: Findings) -> np.ndarray:
+        """The `match`. `elsewhere` marks the loans that came from other present files."""
+        names = list(self.new.columns)
+        fixed = [name for name in names if name not in AFTERWARDS]
+        anchor = [name for name in ("borrower", "opened") if name in names]
+        changed = self.export.earlier is not None
+        if len(anchor) < 2 and changed and not elsewhere.all():
+            self.free &= ~elsewhere
+        self._pair(names)
+        self._pair(fixed)
+        if len(anchor) == 2:
+            self._pair([name for name in fixed if not name.startswith(ATTRIBUTE)], if_alone=True)
+            self._pair(anchor, if_alone=True)
+        elif changed or 2 * (self.match >= 0).sum() > min(len(self.match), len(self.known)):
+            for name in (name for name in fixed if name not in anchor and len(fixed) > 3):
+                rest = [other for other in fixed if other != name]
+                if len(pd.unique(self.old.over(rest))) >= DISTINCT * len(self.known):
+                    self._pair(rest, if_alone=True)
+        else:  # another part of the table, in which a few rows may look alike
+            return np.full(len(self.match), -1)
+        self._doubt(anchor, self.free & ~(elsewhere & changed), findings)
+        return self.match
+
+    def _pair(self, columns: list[str], if_alone: bool = False) -> None:
+        if not columns:
+            return
+        new, old = self.new.over(columns), self.old.over(columns)
+        mine, theirs = np.flatnonzero(self.match < 0), np.flatnonzero(self.free)
+        if if_alone:
+            mine = mine[~pd.Index(new[mine]).duplicated(keep=False)]
+            theirs = theirs[~pd.Index(old[theirs]).duplicated(keep=False)]
+        found = paired(new[mine], old[theirs])
+        self.match[mine[found >= 0]] = theirs[found[found >= 0]]
+        self.free[theirs[found[found >= 0]]] = False
+
+    def _doubt(self, anchor: list[str], unlisted: np.ndarray, findings: Findings) -> None:
+        """Doubt the unpaired rows that could be one of the `unlisted` loans."""
+        rows, unclear = self.export.rows, (self.match < 0) & unlisted.any()
+        if "opened" in anchor:
+            unclear &= (rows["opened"] <= self.known["opened"].max()).to_numpy()
+        if anchor:
+            kin = [is_in(self.new.columns[n], self.old.columns[n][unlisted]) for n in anchor]
+            unclear &= np.any(kin, axis=0) if self.export.earlier else np.all(kin, axis=0)
+        if unclear.any():
+            findings.doubt(
+                f"{rows_of(self.export.name, rows.index[unclear])}: without ids, these cannot be "
+                "told from corrections of loans that the book has and the file no longer lists",
+                "set `id` under [loans], or add --prune to keep only what the files have,",
+                "they are other loans",
+            )

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from riskgraph.intake.tables import kind_of
 from riskgraph.store.tables.rows import occurrences
+
+# Texts are padded to the longest of so many, which bounds the memory that one long text can take.
+BATCH_TEXTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Marks:
         return self.over(self.columns)
 
     def over(self, names: Iterable[str]) -> np.ndarray:
-        return np.sum([self.columns[name] for name in names], axis=0, dtype=np.uint64)
+        return reduce(np.add, (self.columns[name] for name in names))
 
     def without(self, name: str) -> np.ndarray:
         return self.whole - self.columns[name]
@@ -35,15 +40,25 @@ class Marks:
 
 def _hashes(column: pd.Series, place: int) -> np.ndarray:
     if kind_of(column) == "text":
-        codes, texts = column.factorize()
-        distinct = pd.util.hash_array(texts.to_numpy(object), categorize=False)
-        values = np.append(distinct, np.uint64(0))[codes]
+        texts = pa.table({"": column.fillna("")})[0].combine_chunks()
+        batches = (
+            texts[start : start + BATCH_TEXTS] for start in range(0, len(texts), BATCH_TEXTS)
+        )
+        values = np.concatenate([np.zeros(0, np.uint64), *map(_text_hashes, batches)])
     elif kind_of(column) == "number":
         values = (column.fillna(np.inf) + 0.0).to_numpy().view(np.uint64)
     else:
         values = column.to_numpy().view(np.uint64)
     # Each column is mixed in its own way, so that swapping payer and payee makes another row.
     return pd.util.hash_array(pd.util.hash_array(values) + np.uint64(place + 1))
+
+
+def _text_hashes(texts: pa.Array) -> np.ndarray:
+    """Hash eight bytes at a time. Padding hashes to 0, so the widest text changes no other's."""
+    words = pc.max(pc.binary_length(texts)).as_py() // 8 + 1
+    padded = pc.ascii_rpad(texts, 8 * words, "\0").buffers()[2]
+    hashes = pd.util.hash_array(np.frombuffer(padded, np.uint64, len(texts) * words))
+    return hashes.reshape(-1, words) @ np.arange(1, 2 * words, 2, dtype=np.uint64)
 
 
 def is_in(marks: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -56,8 +71,17 @@ def paired(marks: np.ndarray, others: np.ndarray) -> np.ndarray:
     >>> paired(np.array([50, 50, 70], np.uint64), np.array([70, 50], np.uint64)).tolist()
     [1, -1, 0]
     """
-    mine, theirs = (side + occurrences(side).astype(np.uint64) for side in (marks, others))
-    return pd.Index(theirs).get_indexer(mine)
+    return pd.Index(_numbered(others)).get_indexer(_numbered(marks))
+
+
+def _numbered(marks: np.ndarray) -> np.ndarray:
+    """The marks, with each repeat made distinct."""
+    ordered = np.sort(marks)
+    repeats = ordered[1:][ordered[1:] == ordered[:-1]]
+    if len(repeats):
+        again, marks = is_in(marks, repeats), marks.copy()
+        marks[again] += occurrences(marks[again]).astype(np.uint64)
+    return marks
 
 
 def paired_but_for_one(

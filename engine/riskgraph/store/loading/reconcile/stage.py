@@ -43,9 +43,8 @@ class Reconciler:
         """Complete the draft, or raise InputError. `accept` lets doubtful rows through."""
         keyed = {table_key(source.table, source.name): source for source in sources(self.settings)}
         regions = self.settings.regions
-        speller = Speller(
-            self.draft, keyed, regions and (regions.column or regions.id), self.findings
-        )
+        region = (regions.column or regions.id) if regions else None
+        speller = Speller(self.draft, keyed, region, self.findings)
         order = [key for key in FIRST if key in keyed] + [key for key in keyed if key not in FIRST]
         read = {key: self._revise(key, keyed[key], speller) for key in order}
         self._settle_unconfigured()

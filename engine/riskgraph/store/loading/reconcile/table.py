@@ -24,6 +24,7 @@ from riskgraph.store.loading.reconcile.exports import (
     Export,
     date_corrections,
     is_outdated,
+    kin_of,
     newer,
     oldest_first,
 )
@@ -226,7 +227,7 @@ class TableLoad:
         if sort == "loans" and "id" not in roles:
             # Pruning removes the loans that an unrecognised row might have been.
             findings = self.findings if keeps else Findings()
-            identify_loans(self._stored, ordered, "borrower" in roles, findings)
+            identify_loans(self._stored, ordered, self.present, "borrower" in roles, findings)
         refuse_rivals(sort, layers)
         rows = {export: export.rows for export in ordered}
         if self._has_days:
@@ -239,7 +240,9 @@ class TableLoad:
         table = merged(sort, tables)
         if sort == "loans" and not live and len(stored):
             for export in (export for export in layers if export.fresh):
-                doubt_older_loans(stored, table, export, self.findings)
+                doubt_older_loans(
+                    stored, table, export, kin_of(export, self.exports), self.findings
+                )
         return table
 
     def _without_lost_columns(self, exports: list[Export]) -> pd.DataFrame:
