@@ -102,7 +102,8 @@ def test_any_run_of_loads_gives_the_payments_that_counting_does(project, monkeyp
             for id_ in draw.sample(range(40), 20)
         }
         # An id that comes back keeps its parties and its day, or it would be another payment.
-        rows = {id_: (*by_id.get(id_, row)[:3], row[3]) for id_, row in rows.items()}
+        if with_ids:
+            rows = {id_: (*by_id.get(id_, row)[:3], row[3]) for id_, row in rows.items()}
         lines = [",".join(map(str, (id_, *row))) for id_, row in rows.items()]
         project.write(f"pay_{number}", *lines, header=WITH_IDS)
         if number % 2:

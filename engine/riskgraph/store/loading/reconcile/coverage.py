@@ -18,6 +18,8 @@ from riskgraph.store.loading.reconcile.matching import is_in
 
 # An export that loses more than this share of its days' rows may have been cut or filtered.
 TOLERATED_LOSS = 0.05
+# One that has other rows in place of this share may be another selection of the records.
+TOLERATED_CHANGE = 0.2
 
 
 @dataclass
@@ -213,7 +215,10 @@ class Coverage:
             return
         instead = comparison.added & (new.days <= old.days[covered].max())
         lost = (covered & ~comparison.repeated).sum() - instead.sum()
-        if lost > max(FEW, TOLERATED_LOSS * covered.sum()) or missing.sum() > covered.sum() / 2:
+        if (
+            lost > max(FEW, TOLERATED_LOSS * covered.sum())
+            or missing[covered].mean() > TOLERATED_CHANGE
+        ):
             self.findings.doubt(
                 f"{export.name} lacks {missing.sum():,} of the {covered.sum():,} rows that earlier "
                 f"exports had for its days: {described(old.rows[missing], old.key)}",
