@@ -74,7 +74,7 @@ class _Recognition:
         """The `match`. `elsewhere` marks the loans that came from other present files."""
         names = list(self.new.columns)
         fixed = [name for name in names if name not in AFTERWARDS]
-        anchor = [name for name in ("borrower", "opened") if name in names]
+        anchor = [name for name in names if name in ("borrower", "opened")]
         changed = self.export.earlier is not None
         if len(anchor) < 2 and changed and not elsewhere.all():
             self.free &= ~elsewhere
