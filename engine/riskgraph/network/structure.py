@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.intake.settings import NetworkSettings
-from riskgraph.keys import within
 from riskgraph.moments import end_of
 from riskgraph.network import centrality, harmonic
 from riskgraph.network.cache import TableCache
@@ -34,7 +33,7 @@ DECIMALS = 6
 
 
 class Network:
-    """A book's network at any date, read from Neo4j and cached on disk.
+    """A book's network at any date, measured in Neo4j and cached on disk.
 
     Each method uses only what was known by the end of its `date`, which is `None` for a book
     without dates. Such a book has links and no payments.
@@ -45,7 +44,7 @@ class Network:
     ) -> None:
         self.db, self.book, self.seed = db, book, seed
         self.months = settings.window_months
-        self._cache, self._reader = TableCache(cache), TieReader(db)
+        self._cache, self._reader = TableCache(cache), TieReader(book.ties)
         self._swept = False
         self._digests: dict[Date, str] = {}
 
@@ -62,7 +61,7 @@ class Network:
 
     def ties(self, date: Date) -> tuple[pd.Index, pd.DataFrame]:
         """Every borrower and tied party, and the measured ties between their positions."""
-        return self._ties(self._sums(_day(date), self.months), date, debtors_only=False)
+        return self._ties(self._reader.ties(_day(date), self.months), date, debtors_only=False)
 
     def learn_rule(self, date: Date, debtors_only: bool = False) -> EdgeRule:
         """The edge rule and resolution that give the most stable communities."""
@@ -111,7 +110,7 @@ class Network:
         if date is not None and half:
             spans += [(date, half), (windows.months_before(date, half), half)]
         views = side_by_side(
-            lambda span: self._ties(self._sums(*span), span[0], debtors_only),
+            lambda span: self._ties(self._reader.ties(*span), span[0], debtors_only),
             spans,
             QUERIES_AT_ONCE,
         )
@@ -121,14 +120,11 @@ class Network:
         return rule_search.learn(self.db, start, present, disjoint, len(everyone), self.seed)
 
     def _snapshot(self, date: Date, rule: EdgeRule, failed: pd.Series) -> list[pd.DataFrame]:
-        sums = self._sums(date, self.months)
+        sums = self._reader.ties(date, self.months)
         ids, ties = self._ties(sums, date, rule.debtors_only)
         partition, present = self._partition(date, rule), ties
         if date is not None and len(failed):
-            hit = within(sums["source"], failed.index) | within(sums["target"], failed.index)
-            moved = sums["payment"] & hit
-            earlier = self._reader.before_failure(failed, date, self.months)
-            sums = pd.concat([sums[~moved], earlier])
+            sums = self._reader.moved_back(sums, failed, date, self.months)
             ids, ties = self._ties(sums, date, rule.debtors_only, also=ids)
             present = _placed(present, ids.get_indexer(partition.index))
             partition = partition.reindex(ids, fill_value=NONE)
@@ -158,7 +154,7 @@ class Network:
         """Each party's community, by id."""
 
         def find() -> list[pd.DataFrame]:
-            ids, ties = self._ties(self._sums(date, self.months), date, rule.debtors_only)
+            ids, ties = self._ties(self._reader.ties(date, self.months), date, rule.debtors_only)
             edges = leiden.kept_edges(ties.assign(kept=rule.keeps(ties)), len(ids))
             with leiden.leiden(self.db, edges, len(ids), self.seed) as at_scale:
                 return [pd.DataFrame({"community": at_scale(rule.scale)}, index=ids)]
@@ -170,12 +166,9 @@ class Network:
     ) -> tuple[pd.Index, pd.DataFrame]:
         """The parties and measured ties. Shares count every counterparty, borrower or not."""
         borrowers = pd.Index(self._loans_by(date)["borrower"], dtype="str")
-        ids, ties = measure(sums, borrowers if also is None else also, self.months)
+        others = borrowers if also is None else also
+        ids, ties = measure(sums, self._reader.parties, others, self.months)
         return among(borrowers, ids, ties) if debtors_only else (ids, ties)
-
-    def _sums(self, date: Date, months: int) -> pd.DataFrame:
-        key = ["sums", months]
-        return self._cached_of_ties(key, date, lambda: [self._reader.ties(date, months)])[0]
 
     def _loans_by(self, date: Date) -> pd.DataFrame:
         loans = self.book.loans[["borrower", "opened"]]

@@ -1,5 +1,6 @@
 """Reading the book back."""
 
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -19,6 +20,7 @@ from riskgraph.store.catalog import (
 )
 from riskgraph.store.connection import Database
 from riskgraph.store.tables import layout_of
+from riskgraph.store.ties import read_ties
 from riskgraph.store.undated import as_changes
 from riskgraph.timeline.book import Book, Load
 
@@ -50,6 +52,8 @@ def read_book(db: Database, folder: Path) -> Book:
             Load(load.token, timestamp(load.changed_from), timestamp(load.date))
             for load in catalog.loads
         ),
+        # A reader of its own lets go of the large tables once they are arranged.
+        ties=cache(lambda: read_ties(StoredTables(db, folder, catalog))),
         **{key: _for_book(key, stored[key]) for key in SINGLE},
     )
 

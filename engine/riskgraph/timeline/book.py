@@ -1,10 +1,12 @@
 """The book in memory, and the view of it from an earlier date."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from riskgraph.intake.tables import empty_table
+from riskgraph.timeline.ties import TieRecords, no_ties
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Load:
 
 @dataclass(frozen=True)
 class Book:
-    """What the store holds, but for payments and links, which are summed in Neo4j.
+    """What the store holds.
 
     Tables are as `riskgraph.intake.tables` describes, each sorted by its keys, with its attribute
     columns sorted by name.
@@ -34,6 +36,8 @@ class Book:
             which the next value holds) and `value` (missing where there was none).
         events, history: By the table's name in the settings.
         loads: Oldest first.
+        ties: Reads the payments and links when first called. No cut shortens them, so only
+            `network.ties.sums.TieReader`, which takes a date, may look at them.
     """
 
     date: pd.Timestamp | None
@@ -47,6 +51,7 @@ class Book:
     series: pd.DataFrame = field(default_factory=lambda: empty_table("series"))
     regions: pd.DataFrame = field(default_factory=lambda: empty_table("regions"))
     loads: tuple[Load, ...] = ()
+    ties: Callable[[], TieRecords] = field(default_factory=lambda: no_ties)
 
     def version(self, date: pd.Timestamp | None) -> str:
         """A token that changes whenever anything known by the end of `date` does."""

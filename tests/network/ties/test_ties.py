@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from network.small_books import NOBODY, PAYMENTS, link, monthly, network_of
-from riskgraph.network.ties import sums, windows
+from riskgraph.network.ties import windows
 from riskgraph.network.ties.edge_rule import EdgeRule
 
 END = pd.Timestamp("2023-12-31")
@@ -24,8 +24,7 @@ def failures(**days):
 
 
 @pytest.mark.parametrize("date", ["2023-12-31", "2023-11-14", "2022-04-30"])
-def test_measures_match_brute_force(db, tmp_path, monkeypatch, date):
-    monkeypatch.setattr(sums, "PAGE", 3)
+def test_measures_match_brute_force(db, tmp_path, date):
     rng, date = np.random.default_rng(0), pd.Timestamp(date)
     days = pd.Timestamp("2022-01-01") + pd.to_timedelta([0, *rng.integers(800, size=599)], "D")
     ends = rng.choice(list("abcdefgh"), (2, 600))

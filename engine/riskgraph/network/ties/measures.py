@@ -13,20 +13,19 @@ def ratio(part: np.ndarray | pd.Series, whole: np.ndarray | pd.Series) -> np.nda
 
 
 def measure(
-    sums: pd.DataFrame, others: pd.Index, window_months: int
+    sums: pd.DataFrame, parties: pd.Index, others: pd.Index, window_months: int
 ) -> tuple[pd.Index, pd.DataFrame]:
     """The sorted ids of `others` and of all ends of ties, and the sorted ties with their measures.
 
-    Shares are divided here, in the order of our own keys. A total made in the server would follow
-    the order of the store, and so differ in its last digits with the history of loads.
+    The ends of `sums` are positions in `parties`. Ties between the same ends keep their order.
     """
-    named = pd.concat([sums["source"], sums["target"], others.to_series()])
-    positions, ids = pd.factorize(named, sort=True)
-    count = len(sums)
-    ties = sums.assign(source=positions[:count], target=positions[count : 2 * count])
-    order = ["source", "target", "kind", "age_days", "weight"]
-    ties = ties.sort_values(order, ignore_index=True)
-    ties = _with_own_measures(ties, window_months)
+    source, target = sums["source"].to_numpy(), sums["target"].to_numpy()
+    tied = np.bincount(np.append(source, target), minlength=len(parties)) > 0
+    ids = parties[tied].append(others).unique().sort_values()
+    position = ids.get_indexer(parties)
+    ties = sums.assign(source=position[source], target=position[target])
+    order = np.argsort(source * len(parties) + target, kind="stable")
+    ties = _with_own_measures(ties.take(order).reset_index(drop=True), window_months)
     return ids, _with_shares(ties, len(ids), window_months)
 
 

@@ -1,42 +1,47 @@
-"""Payments summed per pair and window, and links in force, read from Neo4j."""
+"""Payments summed per pair and window, and the links in force."""
 
-import datetime
+from collections.abc import Callable
 from functools import cached_property
-from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numba import njit
 
-from riskgraph.moments import end_of
-from riskgraph.network.ties.windows import PaymentWindow, months_on_file
-from riskgraph.store.connection import Database
+from riskgraph.moments import DAY, end_of
+from riskgraph.network.ties.windows import PaymentWindows, months_on_file
+from riskgraph.timeline.ties import TieRecords
 
-# Lists are built in the server's transaction memory, so it reads this many parties' ties at once.
-PAGE = 10_000
-ALWAYS = datetime.date(1700, 1, 1)
-
-# `earlier` and `later` are the amounts in the window's halves, `span` is its length in months,
-# `months` counts those with a payment, and `ago_days` is how long before the snapshot it ended.
-NUMBERS = "earlier later payments months span age_days silent_days ago_days weight".split()  # noqa: SIM905
-SUMS = {"source": "str", "target": "str", "payment": "bool", "kind": "str"} | dict.fromkeys(
-    NUMBERS, "float64"
+# `earlier` and `later` are the amounts in the window's halves, and `months` counts those with a
+# payment. `age_days` is the time since the pair's first payment, and `silent_days` since its last.
+OF_PAYMENTS = ["earlier", "later", "payments", "months", "age_days", "silent_days"]
+# `span` is the window's length in months, and `ago_days` how long before the snapshot it ended.
+SUMS = {"source": "int64", "target": "int64", "payment": "bool", "kind": "str"} | dict.fromkeys(
+    [*OF_PAYMENTS, "span", "ago_days", "weight"], "float64"
 )
 
 
 class TieReader:
-    """Reads tables with the columns `SUMS`, a row a tie, in no particular order."""
+    """Makes tables with the columns `SUMS`, a row a tie, whose ends are positions in `parties`.
 
-    def __init__(self, db: Database) -> None:
-        self.db = db
+    The `records` reach past any one date, and are read only once they are needed.
+    """
+
+    def __init__(self, records: Callable[[], TieRecords]) -> None:
+        self._records = records
 
     @property
+    def parties(self) -> pd.Index:
+        return self._records().parties
+
+    @cached_property
     def first_payment(self) -> pd.Timestamp | None:
-        return self._beginnings["payments"]
+        days = self._records().days
+        return pd.Timestamp(np.datetime64(int(days.min()), "D")) if len(days) else None
 
     def has_ties(self, date: pd.Timestamp | None) -> bool:
         """Whether any payment or link is known by the end of `date`."""
-        return self.months_on_file(date) > 0 or self._has_links(date)
+        to_come = self._records().links["since"] >= end_of(date)
+        return self.months_on_file(date) > 0 or not to_come.all()
 
     def months_on_file(self, date: pd.Timestamp | None) -> int:
         """How many months of payments there are by the end of `date`."""
@@ -44,82 +49,97 @@ class TieReader:
         return 0 if date is None or first is None else months_on_file(first, date)
 
     def ties(self, date: pd.Timestamp | None, months: int) -> pd.DataFrame:
-        """The pairs that paid in the `months` that end with `date`, and the links then in force."""
-        tables = []
+        """The pairs that paid in the `months` that end with `date`, then the links in force."""
+        tables = [self._links(date)]
         if date is not None and self.months_on_file(date):
-            ends = pd.Series(date, index=self._party_ids)
-            tables.append(self._pairs(ends, date, months, outgoing=True))
-        if self._has_links(date):
-            tables.append(self._links(date))
+            pairs = np.arange(len(self._records().payer))
+            days = pd.DatetimeIndex([date])
+            tables.insert(0, self._pairs(pairs, np.zeros_like(pairs), days, date, months))
         return _stacked(tables)
 
-    def before_failure(self, failed: pd.Series, date: pd.Timestamp, months: int) -> pd.DataFrame:
-        """The pairs of each failed party in the `months` that end with its failure.
+    def moved_back(
+        self, sums: pd.DataFrame, failed: pd.Series, date: pd.Timestamp, months: int
+    ) -> pd.DataFrame:
+        """The `sums` with each failed party's pairs summed over the `months` up to its failure.
 
-        Where both ends failed, the earlier failure holds.
+        Where both ends failed, the earlier failure holds, unless the pair did not pay before it.
         """
-        ends = failed[failed >= (self.first_payment or end_of(date))]
-        pairs = _stacked([self._pairs(ends, date, months, outgoing) for outgoing in (True, False)])
-        return pairs.sort_values("ago_days").drop_duplicates(["source", "target"], keep="last")
+        records, days = self._records(), pd.DatetimeIndex(failed.unique())
+        window = np.full(len(records.parties) + 1, -1)  # The spare place takes strangers.
+        window[records.parties.get_indexer(failed.index)] = days.get_indexer(failed)
+        ends = np.column_stack([window[records.payer], window[records.payee]])
+        pairs, end = np.nonzero(ends >= 0)
+        earlier = self._pairs(pairs, ends[pairs, end], days, date, months)
+        earlier = earlier.sort_values("ago_days").drop_duplicates(["source", "target"], keep="last")
+        hit = (window[sums["source"]] >= 0) | (window[sums["target"]] >= 0)
+        return _stacked([earlier, sums[~(sums["payment"] & hit)]])
 
     def _pairs(
-        self, ends: pd.Series, date: pd.Timestamp, months: int, outgoing: bool
+        self,
+        pairs: np.ndarray,
+        window: np.ndarray,
+        days: pd.DatetimeIndex,
+        date: pd.Timestamp,
+        months: int,
     ) -> pd.DataFrame:
-        """The pairs of each party in `ends`, in a window that ends on the party's own day."""
-        which, days = pd.factorize(ends)
+        """The sums of those `pairs` that paid in the window that ends on `days[window]`."""
+        records = self._records()
         # A window reaches no further back than the file, or young books would look irregular.
-        windows = [PaymentWindow(day, min(months, self.months_on_file(day))) for day in days]
-        table = self._paged(
-            "network/ties",
-            {"parties": ends.index.tolist(), "window": which.tolist()},
-            windows=[window.bounds() for window in windows],
-            outgoing=outgoing,
-        )
-        row = table["row"].to_numpy(int)
-        own, other = ("source", "target") if outgoing else ("target", "source")
-        return table.rename(columns={"other": other}).assign(
-            **{own: ends.index[row]},
+        spans = np.array([min(months, self.months_on_file(day)) for day in days])
+        paid = records.starts, records.days, records.amounts
+        rows, sums = _sum_windows(*paid, pairs, window, PaymentWindows.ending(days, spans))
+        return pd.DataFrame(sums, columns=OF_PAYMENTS).assign(
+            source=records.payer[pairs[rows]],
+            target=records.payee[pairs[rows]],
             payment=True,
-            span=np.array([window.months for window in windows])[which[row]],
-            ago_days=np.array([(date - day).days for day in days])[which[row]],
+            kind="",
+            span=spans[window[rows]],
+            ago_days=(date - days).days.to_numpy()[window[rows]],
         )
 
     def _links(self, date: pd.Timestamp | None) -> pd.DataFrame:
-        ids = self._party_ids
-        table = self._paged("network/links", {"parties": ids.tolist()}, until=end_of(date).date())
-        if date is None:
-            table["age_days"] = np.nan
-        return table.assign(
-            source=ids[table["row"].to_numpy(int)], target=table["other"], payment=False
-        )
-
-    def _paged(self, query: str, by_party: dict[str, list[Any]], **params: Any) -> pd.DataFrame:
-        """A query's columns over all pages of parties; `row` is a position among the parties."""
-        pages = []
-        for first in range(0, max(len(by_party["parties"]), 1), PAGE):
-            page = {name: values[first : first + PAGE] for name, values in by_party.items()}
-            columns = self.db.columns(query, **page, **params)
-            pages.append(columns | {"row": (np.array(columns["row"], int) + first).tolist()})
-        table = {}
-        for name in pages[0]:
-            values = list(chain.from_iterable(page[name] for page in pages))
-            table[name] = pd.Series(values, dtype="str" if name in ("other", "kind") else "float64")
-        return pd.DataFrame(table)
-
-    def _has_links(self, date: pd.Timestamp | None) -> bool:
-        first = self._beginnings["links"]
-        return first is not None and first < end_of(date)
-
-    @cached_property
-    def _beginnings(self) -> dict[str, pd.Timestamp | None]:
-        (days,) = self.db.read("network/beginnings", always=ALWAYS)
-        return {sort: day and pd.Timestamp(day.to_native()) for sort, day in days.items()}
-
-    @cached_property
-    def _party_ids(self) -> pd.Index:
-        return pd.Index(self.db.columns("network/party_ids")["ids"], dtype="str")
+        links, until = self._records().links, end_of(date)
+        links = links[~(links["since"] >= until) & ~(links["ended"] < until)]
+        age = np.nan if date is None else (until - links["since"]) / DAY
+        return links.assign(payment=False, age_days=age).sort_values(["kind", "age_days", "weight"])
 
 
 def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    typed = [table.reindex(columns=list(SUMS)).astype(SUMS) for table in [pd.DataFrame(), *tables]]
-    return pd.concat(typed, ignore_index=True).fillna({"kind": ""})
+    typed = [table.reindex(columns=list(SUMS)).astype(SUMS) for table in tables]
+    return pd.concat(typed, ignore_index=True)
+
+
+@njit(cache=True, nogil=True)
+def _sum_windows(
+    starts: np.ndarray,
+    days: np.ndarray,
+    amounts: np.ndarray,
+    pairs: np.ndarray,
+    window: np.ndarray,
+    windows: PaymentWindows,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The positions in `pairs` of those that paid in their `window`, and their `OF_PAYMENTS`."""
+    rows, sums, found = np.empty(len(pairs), np.int64), np.empty((len(pairs), 6)), 0
+    for row, pair in enumerate(pairs):
+        own = window[row]
+        start, middle, until = windows.start[own], windows.middle[own], windows.until[own]
+        earlier = later = payments = months = 0.0
+        next_turn, latest = windows.turns.shape[1] - 1, 0
+        for place in range(starts[pair], starts[pair + 1]):
+            day = days[place]
+            if not start <= day < until:
+                continue
+            if day < middle:
+                earlier += amounts[place]
+            else:
+                later += amounts[place]
+            payments, latest = payments + 1, day
+            months += day >= windows.turns[own, next_turn]
+            while day >= windows.turns[own, next_turn]:
+                next_turn -= 1
+        if payments:
+            age, silence = float(until - days[starts[pair]]), float(until - latest)
+            for column, value in enumerate((earlier, later, payments, months, age, silence)):
+                sums[found, column] = value
+            rows[found], found = row, found + 1
+    return rows[:found], sums[:found]

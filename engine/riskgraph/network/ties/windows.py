@@ -1,9 +1,12 @@
 """The stretches of time over which payments are summed and communities followed."""
 
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+
+from riskgraph.moments import add_months
 
 DAY = pd.Timedelta(days=1)
 MONTHLY_PERIODS = 6
@@ -31,17 +34,34 @@ def months_on_file(first: pd.Timestamp, date: pd.Timestamp) -> int:
     return whole + (until.day > first.day) if first <= date else 0
 
 
-@dataclass(frozen=True)
-class PaymentWindow:
-    """Whole months that end with `date`."""
+class PaymentWindows(NamedTuple):
+    """Stretches of whole months, a row each. Days count from 1970.
 
-    date: pd.Timestamp
-    months: int
+    Attributes:
+        start, middle, until: Its first day, that of its later half, and the day after its last.
+        turns: The days on which its months turn, backwards from `until` to before `start`. A month
+            too short to have that day turns when it ends.
+    """
 
-    def bounds(self) -> dict[str, object]:
-        """Its first day, the first day of its later half, and the day after its last."""
-        back = {"start": self.months, "middle": self.months // 2, "until": 0}
-        return {name: (months_before(self.date, n) + DAY).date() for name, n in back.items()}
+    start: np.ndarray
+    middle: np.ndarray
+    until: np.ndarray
+    turns: np.ndarray
+
+    @classmethod
+    def ending(cls, days: pd.DatetimeIndex, months: np.ndarray) -> "PaymentWindows":
+        """The windows of so many `months` that end with each of `days`.
+
+        >>> PaymentWindows.ending(pd.to_datetime(["1970-03-30"]), np.array([1])).turns.tolist()
+        [[89, 59, 30]]
+        """
+        until = pd.Series(days + DAY)
+        bounds = [add_months(until, -back).to_numpy() for back in (months, months // 2, 0)]
+        month = bounds[-1].astype("datetime64[M]")[:, None]
+        earlier = month - np.arange(months.max(initial=0) + 2).astype("timedelta64[M]")
+        following = earlier + np.timedelta64(1, "M")
+        turns = np.minimum(earlier + (bounds[-1][:, None] - month), following)
+        return cls(*(times.astype("datetime64[D]").astype(int) for times in (*bounds, turns)))
 
 
 def periods(date: pd.Timestamp) -> list[pd.Timestamp]:

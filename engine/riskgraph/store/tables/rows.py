@@ -98,12 +98,29 @@ def difference(before: pd.DataFrame, after: pd.DataFrame) -> tuple[pd.DataFrame,
 
 def in_order(table: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:
     """Sort by `key` and then by every other column, so that the input's order does not matter."""
-    # Ranks compare faster than text. The other columns only break ties.
-    ranks = [table[name].factorize(sort=True, use_na_sentinel=False)[0] for name in key]
-    rest = [pa.array(table[name]) for name in sorted(set(table.columns) - set(key))]
-    columns = pa.table({str(place): column for place, column in enumerate([*ranks, *rest])})
-    order = pc.sort_indices(columns, [(name, "ascending") for name in columns.column_names])
-    return table.take(order.to_numpy()).reset_index(drop=True)
+    rank = _ranks(table, key)
+    order = np.argsort(rank, kind="stable")
+    # Comparing the other columns is slow, and they only break ties.
+    same = np.diff(rank[order]) == 0
+    if same.any():
+        tied = np.append(same, False) | np.append(False, same)
+        rows, rest = order[tied], sorted(set(table.columns) - set(key))
+        columns = [rank[rows], *(pa.array(table[name].take(rows)) for name in rest)]
+        names = list(map(str, range(len(columns))))
+        places = pc.sort_indices(pa.table(columns, names), [(name, "ascending") for name in names])
+        order[tied] = rows[places.to_numpy()]
+    return table.take(order).reset_index(drop=True)
+
+
+def _ranks(table: pd.DataFrame, key: Sequence[str]) -> np.ndarray:
+    """A number for each row that sorts as its `key` does."""
+    rank = np.zeros(len(table), dtype=np.int64)
+    for name in key:
+        places, values = table[name].factorize(sort=True, use_na_sentinel=False)
+        if (int(rank.max(initial=0)) + 1) * len(values) >= 2**63:
+            rank = np.unique(rank, return_inverse=True)[1]
+        rank = rank * len(values) + places
+    return rank
 
 
 def run_edges(table: pd.DataFrame, key: Sequence[str]) -> np.ndarray:
