@@ -8,9 +8,9 @@ import time
 from collections import Counter
 
 import numpy as np
-from datasets import DATASETS, SPECIAL_CODES, split
 from sklearn.metrics import roc_auc_score
 
+from datasets import DATASETS, SPECIAL_CODES, split
 from riskgraph import SubFeatureBinner, VotingEnsemble
 
 

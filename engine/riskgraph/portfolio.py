@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from riskgraph.pipeline.segments import Where
     from riskgraph.pipeline.view import Target
     from riskgraph.timeline.position import Position
+    from riskgraph.workflows.backtest import Backtest
     from riskgraph.workflows.ecl import CreditLosses
     from riskgraph.workflows.explanation import Explanation
     from riskgraph.workflows.exposures import Exposures
@@ -345,7 +346,7 @@ class Portfolio:
         Returns
         -------
         Refresh
-            The tables `scores`, `watchlist` and `drift`.
+            The tables `scores`, `watchlist` and `drift`; `files` names the month-end page too.
 
         Examples
         --------
@@ -354,6 +355,37 @@ class Portfolio:
         from riskgraph.workflows.refresh import refresh
 
         return refresh(self.folder, as_of, retrain, _path(out))
+
+    def backtest(
+        self,
+        start: DateLike | None = None,
+        *,
+        as_of: DateLike | None = None,
+        out: PathName | None = None,
+    ) -> "Backtest":
+        """Set the stored scores against the defaults that followed.
+
+        Parameters
+        ----------
+        start : str or date, optional
+            Test the scores as of this day or later, as `--from` does. The default is all.
+        as_of : str or date, optional
+            Use only what was known by the end of this day. The default is the book's date.
+        out : str or path, optional
+            Where to write the grades. The periods and the migration go beside them.
+
+        Returns
+        -------
+        Backtest
+            The tables `grades`, `periods` and `migration`, and the count of `overrides`.
+
+        Examples
+        --------
+        >>> book.backtest("2023-01-01").grades  # doctest: +SKIP
+        """
+        from riskgraph.workflows.backtest import backtest
+
+        return backtest(self.folder, start, as_of, _path(out))
 
     def network(self, as_of: DateLike | None = None) -> "NetworkTables":
         """The network that the current model sees.

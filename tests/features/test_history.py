@@ -21,23 +21,31 @@ from riskgraph.moments import known_at
 nan = np.nan
 
 
-def state(records, moment, max_age):
+def state(records, moment, max_age, from_newest=False):
     """The records that count at a moment, by the plainest reading of the rule."""
     seen = records[known_at(records["known"]) < moment]
+    oldest = (moment - pd.Timedelta(seconds=1)).normalize() - pd.DateOffset(months=max_age)
+    filed = seen["date"][seen["filed"] >= oldest]
+    if from_newest and len(filed):
+        oldest = filed.max() - pd.DateOffset(months=max_age)
     seen = seen[seen["known"] == seen.groupby(["subject", "date"])["known"].transform("max")]
-    today = (moment - pd.Timedelta(seconds=1)).normalize()
-    return seen[seen["date"] >= today - pd.DateOffset(months=max_age)]
+    return seen[seen["date"] >= oldest]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_against_brute_force(seed):
+@pytest.mark.parametrize(("seed", "calendar"), [(0, False), (1, False), (2, True)])
+def test_against_brute_force(seed, calendar):
     book, settings, rows = random_book(seed)
-    values, tape = measure(book, rows, settings, None).values, book.history["tape"]
+    model = settings.model.model_copy(update={"calendar": calendar})
+    values = measure(book, rows, settings.model_copy(update={"model": model}), None).values
+    tape = book.history["tape"]
+    opened = known_at(tape["subject"].map(book.loans.set_index("id")["opened"]))
+    tape = tape.assign(filed=known_at(tape["known"]).clip(lower=opened))
     for n, row in rows.iterrows():
         held = book.loans[known_at(book.loans["opened"]) < row.moment]
         held = held.loc[held["borrower"] == row.borrower, "id"]
         every = state(tape[tape["subject"].isin(held)], row.moment, 9)
-        own = every[every["subject"] == row.id]
+        own = tape[tape["subject"].isin(held) & (tape["subject"] == row.id)]
+        own = state(own, row.moment, 9, from_newest=not calendar)
         by_date = [nan, nan, *own.groupby("date")["col_dpd"].max()]
         late = (own["col_repaid"] - own["date"])[known_at(own["col_repaid"]) < row.moment]
         expected = {
@@ -72,12 +80,12 @@ def test_accounts_count_from_filing_until_restated_or_too_old():
         margin=[5.0, -2.0, 9.0],
         opinion=["clean", "qualified", "clean"],
     )
-    days = ["2022-06-30", "2022-07-01", "2022-10-01", "2022-12-01", "2024-01-01", "2024-01-02"]
+    days = ["2022-06-30", "2022-07-01", "2022-10-01", "2022-12-01", "2024-09-30", "2024-12-02"]
     values = values_of(
         book_of(history={"accounts": accounts}), asking("A", *days), history=[ACCOUNTS]
     )
     same(values["accounts: latest margin"], [nan, 5, -2, -2, -2, nan])
-    same(values["accounts: change in margin"], [nan, nan, nan, -11, nan, nan])
+    same(values["accounts: change in margin"], [nan, nan, nan, -11, -11, nan])
     opinions = values["accounts: latest opinion"].fillna("-").tolist()
     assert opinions == ["-", "clean", "qualified", "qualified", "qualified", "-"]
 

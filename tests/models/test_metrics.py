@@ -75,7 +75,9 @@ def test_back_test_is_the_jeffreys_test():
         assert found.tolist() == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("factor", "verdict"), [(0.5, "too low"), (1, "in line"), (2, "too high")])
+@pytest.mark.parametrize(
+    ("factor", "verdict"), [(0.5, "too low"), (1, "in line"), (2, "conservative")]
+)
 def test_back_test_tells_a_wrong_level(factor, verdict):
     test = scored(5_000, level=-3.5)
     table = backtest.jeffreys(test.assign(pd=factor * test["pd"]), np.zeros(len(test)))
@@ -88,7 +90,7 @@ def test_true_pds_fail_one_time_in_twenty_though_rows_repeat():
     each["label"] = rng.binomial(1, 0.1, len(each))
     rows = each.loc[each.index.repeat(rng.integers(1, 7, len(each)))].reset_index(drop=True)
     table = backtest.jeffreys(rows, rows["borrower_id"].to_numpy() // borrowers)
-    assert 0.025 < (table["verdict"] != "in line").mean() < 0.08
+    assert 0.025 < (table["verdict"] == "too low").mean() < 0.08
 
 
 def test_bands_keep_equal_pds_together():

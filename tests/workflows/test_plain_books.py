@@ -84,7 +84,7 @@ def test_a_worse_model_is_not_adopted_and_an_old_one_comes_back(db, tmp_path):
     (tmp_path / "riskgraph.toml").write_text(PLAIN)
     better = portfolio.refresh(retrain=True)
     assert better.challenge.replaced
-    assert better.watchlist["because"].str.startswith("the model changed").all()
+    assert better.watchlist["because"].str.startswith("The model changed").all()
 
     (tmp_path / "riskgraph.toml").write_text(PLAIN + 'ignore = ["margin", "debt"]\n')
     worse = portfolio.refresh(retrain=True)

@@ -57,12 +57,25 @@ def test_the_watchlist_has_those_that_worsened_and_why(module_db, economy, folde
     assert watchlist["pd_before"].tolist() == before[watchlist.index].tolist()
     assert (watchlist["pd"] > watchlist["pd_before"]).all()
     assert set((scores - before).loc[lambda rise: rise > 0.1].index) <= set(watchlist.index)
-    assert watchlist["because"].head().str.contains(" went from ").all()
+    assert watchlist["expected_loss_rise"].is_monotonic_decreasing
+    hit = watchlist[watchlist["trigger"] == "counterparty"]
+    assert len(hit) and all(row.counterparty in row.because for row in hit.itertuples())
     loans = economy.tables("2023-10-31")["loans"]
     named = watchlist["counterparty"][watchlist["counterparty_in_default"].eq(True)]
     assert len(named) and named.isin(loans["firm"][loans["defaulted"].notna()]).all()
     assert read(folder / "drift.csv")["feature"].tolist() == ["pd", *result["drift"]["features"]]
     assert query(module_db, "CALL gds.graph.list()").empty
+
+
+def test_a_back_test_without_a_tape_spreads_each_pd_evenly(economy, folder):
+    history, result = Portfolio(folder).history(), answer(folder, "backtest")
+    scores = history[history["as_of"] == "2023-08-31"]
+    loans = economy.tables("2023-10-31")["loans"]
+    assert (
+        result["defaults"]
+        == scores["loan_id"].isin(loans["loan"][loans["defaulted"].notna()]).sum()
+    )
+    assert result["forecast_defaults"] == pytest.approx(scores["pd"].sum() * 61 / 274)
 
 
 def test_a_second_refresh_finds_nothing_and_loses_no_watchlist(folder):

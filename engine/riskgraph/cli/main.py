@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from riskgraph.cli import book, browse, db, ecl, exposures, modelling, monitoring
+from riskgraph.cli import backtest, book, browse, db, ecl, exposures, modelling, monitoring
 from riskgraph.errors import BusyError, RiskgraphError
 
 
@@ -59,6 +59,7 @@ def _sentence(fault: Exception) -> str:
         exposures.exposures,
         ecl.ecl,
         monitoring.refresh,
+        backtest.backtest,
         monitoring.models,
         monitoring.approve,
         monitoring.rollback,

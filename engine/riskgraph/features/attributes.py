@@ -13,6 +13,7 @@ from riskgraph.moments import DAY, DAYS_PER_MONTH, END_OF_TIME, known_at
 from riskgraph.timeline.asof import maturity
 
 PARTY = "party_"
+MONTHS_ON_BOOK = "months on book"
 MONTHS_LEFT = "months to maturity"
 # Up to this share of dates after the opening are typing errors; more means a column updated later.
 LATER_SHARE = 0.01
@@ -24,7 +25,8 @@ def own_features(rows: pd.DataFrame, settings: Settings) -> Iterator[FeatureColu
     columns = list(_columns(rows, settings))
     _check_names([column for column, _ in columns], thin, region)
     moments = rows["moment"].where(rows["moment"] < END_OF_TIME)
-    days = scored_on(rows).where(moments.notna())
+    clock = aged_at(rows, settings)
+    days = scored_on(rows.assign(moment=clock)).where(moments.notna())
     for column, table in columns:
         values, names = pd.Series(column.values), {column.name, column.source}
         if names & set(thin.filled):
@@ -34,11 +36,23 @@ def own_features(rows: pd.DataFrame, settings: Settings) -> Iterator[FeatureColu
         elif not allowed(column.source, table):
             continue
         elif kind_of(values) == "time":
-            yield replace(column, name=_age_name(column), values=_years_since(values, moments))
+            years = _years_since(values, clock).where(known_at(values) < moments)
+            yield replace(column, name=_age_name(column), values=years)
         elif names & set(thin.years):
             yield replace(column, name=_age_name(column), values=_age(column, days))
         else:
             yield column
+
+
+def ages_stand_still(settings: Settings) -> bool:
+    """Whether a running loan keeps the ages of its opening, so that time alone moves no pd."""
+    model = settings.model
+    return model.scoring == "monitoring" and bool(settings.loans.opened) and not model.calendar
+
+
+def aged_at(rows: pd.DataFrame, settings: Settings) -> pd.Series:
+    """The moment up to which each row's ages are counted."""
+    return rows["opened"].fillna(rows["moment"]) if ages_stand_still(settings) else rows["moment"]
 
 
 def timing_features(rows: pd.DataFrame, settings: Settings) -> Iterator[FeatureColumn]:
@@ -48,7 +62,7 @@ def timing_features(rows: pd.DataFrame, settings: Settings) -> Iterator[FeatureC
         return
     if settings.model.scoring == "monitoring":
         months = ((rows["moment"] - opened) / DAY / DAYS_PER_MONTH).clip(lower=0)
-        yield FeatureColumn("months on book", months, "loan", source)
+        yield FeatureColumn(MONTHS_ON_BOOK, months, "loan", source)
         if (term := settings.loans.term) and allowed(term, settings.loans):
             # A loan that matures within the horizon has only so long in which to default.
             left = (maturity(rows, settings) - rows["moment"]) / DAY / DAYS_PER_MONTH
@@ -124,7 +138,7 @@ def _filled(values: pd.Series) -> pd.Series:
 
 
 def _years_since(dates: pd.Series, moments: pd.Series) -> pd.Series:
-    return ((moments - dates) / DAY / (12 * DAYS_PER_MONTH)).where(known_at(dates) < moments)
+    return (moments - dates) / DAY / (12 * DAYS_PER_MONTH)
 
 
 def _age(years: FeatureColumn, days: pd.Series) -> pd.Series:

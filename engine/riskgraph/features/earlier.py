@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from riskgraph.features.attributes import aged_at
 from riskgraph.features.feature import FeatureColumn, allowed
 from riskgraph.features.past import (
     ALWAYS,
@@ -62,12 +63,13 @@ def earlier_loan_features(
     past = others.past(known_seconds(loans["opened"]))
     previous = past.window(end=known_seconds(rows["opened"]))
     count, older = others.reached(opened), others.reached(opened, by=months_before(moments, 12))
+    clock = seconds(aged_at(rows, settings))
     measured = {
         "earlier loans": count,
         "earlier loans in the last year": count - older,
         "earlier loans still open": count - others.reached(end),
-        "days since the first loan": (moments - previous.first(past.times)) / SECONDS_PER_DAY,
-        "days since the previous loan": (moments - previous.last(past.times)) / SECONDS_PER_DAY,
+        "days since the first loan": (clock - previous.first(past.times)) / SECONDS_PER_DAY,
+        "days since the previous loan": (clock - previous.last(past.times)) / SECONDS_PER_DAY,
     }
     # Without another loan there is no record, good or bad.
     no_record = np.where(count > 0, 0.0, np.nan)

@@ -26,6 +26,9 @@ from riskgraph.timeline.book import Book
 from riskgraph.timeline.tapes import arrears, ended
 
 WINDOW_MONTHS = (3, 6, 12)
+AGE = "days since the latest record"
+# A record is overdue after this many times the gap between the two before it.
+OVERDUE = 1.5
 
 # Each item is a feature's name after the table's, its values, and the column it came from.
 Measures = Iterator[tuple[str, np.ndarray | pd.Series, str]]
@@ -44,6 +47,16 @@ class HistoryRecords:
     def only(self, which: np.ndarray) -> "HistoryRecords":
         return replace(self, filings=self.filings[which], records=self.records[which])
 
+    def from_newest(self, months: int) -> "HistoryRecords":
+        """With `months` counted back from each row's newest record, if it was filed within them.
+
+        What a row sees then changes when a record arrives, and not on an anniversary.
+        """
+        past = Past(self.askers, self.moments, self.filings.owners, self.filings.known)
+        newest = past.window(self.oldest).highest(past.arrange(self.filings.dates))
+        back = months_before(np.nan_to_num(newest).astype(np.int64), months)
+        return replace(self, oldest=np.where(np.isnan(newest), self.oldest, back))
+
     def state(self, ties: pd.DataFrame) -> RecordWindow:
         """Each row's records that were known, not restated and not too old."""
         past = as_filed(self.askers, self.moments, self.oldest, self.filings, ties)
@@ -59,9 +72,15 @@ class HistoryRecords:
         return window.split_newest()[1].highest(window.past.arrange(values[given]))
 
 
-def history_features(book: Book, rows: pd.DataFrame, table: History) -> Iterator[FeatureColumn]:
-    """What the table said of each row's loan or borrower, as it stood at the row's moment."""
+def history_features(
+    book: Book, rows: pd.DataFrame, table: History, calendar: bool = False
+) -> Iterator[FeatureColumn]:
+    """What the table said of each row's loan or borrower, as it stood at the row's moment.
+
+    With `calendar`, each record lapses by itself at the table's `max_age_months`.
+    """
     own, of_borrower = _history_records(book, rows, table)
+    own = own if calendar else own.from_newest(table.max_age_months)
     parts = [_values(own, table), _gaps(own, table)]
     if of_borrower is not None:
         parts.append(_worst(of_borrower, table))
@@ -131,7 +150,10 @@ def _values(history: HistoryRecords, table: History) -> Measures:
     previous = earlier.split_newest()[1]
 
     age = (history.moments - state.last(past.times)) / SECONDS_PER_DAY
-    yield "days since the latest record", age, table.name
+    yield AGE, age, table.name
+    waited = history.moments - newest.highest(past.arrange(history.filings.known))
+    gap = state.last(past.times) - earlier.last(past.times)
+    yield "overdue", np.where(np.isnan(age), np.nan, waited > OVERDUE * gap), table.name
     no_record = np.where(state.size > 0, 0.0, np.nan)
     yield "records", state.size + no_record, table.name
     for months, window in recent.items():

@@ -77,7 +77,7 @@ def _features(
         yield from earlier_loan_features(book, rows, settings, spells)
     for history in settings.history:
         if history.name in book.history:
-            yield from history_features(book, rows, history)
+            yield from history_features(book, rows, history, settings.model.calendar)
     for events in settings.events:
         if events.name in book.events:
             yield from event_features(book.events[events.name], rows, events)

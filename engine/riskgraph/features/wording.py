@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from riskgraph.features.attributes import ages_stand_still
 from riskgraph.intake.settings import Settings
 from riskgraph.models.explaining.phrases import Phrase, Unit
 
@@ -22,7 +23,7 @@ HAS_LOANS = ("the borrower already has loans on record", "other loans")
 
 
 def _time(subject: str, fact: str, unit: str, **others: Any) -> Phrase:
-    ends = {"low": f"{subject} is short ({{value}} {unit})"}
+    ends: Words = {"low": f"{subject} is short ({{value}} {unit})"}
     ends |= {"high": f"{subject} is long ({{value}} {unit})"}
     phrase = Phrase.of(subject, fact, f"{subject} is {{value}} {unit}", **ends | others)
     digits: Unit = "number" if unit == "years" else "whole"
@@ -31,7 +32,7 @@ def _time(subject: str, fact: str, unit: str, **others: Any) -> Phrase:
 
 def _change(subject: str, fact: str, when: str, **others: Any) -> Phrase:
     """The phrase of a feature that says how far `subject` rose or fell."""
-    words = {
+    words: Words = {
         "low": f"{subject} fell by {{value}} {when}",
         "high": f"{subject} rose by {{value}} {when}",
     }
@@ -103,12 +104,33 @@ EARLIER_LOANS: Phrases = {
     ),
 }
 
+# For a running loan whose ages are those of its opening.
+AT_OPENING: Phrases = {
+    "years since {column}": _time(
+        "the time from {column} to the loan", "{column}", "years", blank="{column} is not given"
+    ),
+    **{
+        f"days since the {which} loan": _time(
+            f"the time from the {which} loan to this one", "other loans", "days", **FIRST_LOAN
+        )
+        for which in ("first", "previous")
+    },
+}
+
 NO_RECORD: Words = {"blank": "there is no recent record in {table}", "blank_fact": "{table}"}
 NO_VALUE: Words = {"blank": "there is no recent {column} on record", "blank_fact": "{table}"}
 _recorded: Callable[..., Phrase] = partial(Phrase.of, fact="{column}", **NO_VALUE)
 HISTORY: Phrases = {
     "days since the latest record": _time(
         "the time since the latest record in {table}", "{table}", "days", **NO_RECORD
+    ),
+    "overdue": Phrase.of(
+        "whether a record in {table} is overdue",
+        "{table}",
+        "the next record in {table} is overdue",
+        low="no record in {table} is overdue",
+        usual=(0.5, 0.5),
+        **NO_RECORD,
     ),
     "records": Phrase.of("the number of records in {table}", "{table}", **NO_RECORD),
     "records in {n} months": Phrase.of(
@@ -228,13 +250,14 @@ LEDGER: Phrases = {
 }
 
 SERIES: Phrases = {
+    "latest {column}": Phrase.of("{column}", says="{column} stands at {value}", **NO_VALUE),
     "{column} against its {n}-day median": Phrase.of(
         "{column} against its usual level",
         "{column}",
         "{column} stands at {value} of its usual level in the last {n} days",
         blank="there is no recent {column} on record",
         unit="percent",
-    )
+    ),
 }
 
 
@@ -274,6 +297,7 @@ def _families(settings: Settings) -> Iterator[tuple[str, str, Phrases]]:
         yield "transactions", "", LEDGER
     if settings.series:
         yield "series", "", SERIES
+    ages = AT_OPENING if ages_stand_still(settings) else {}
     if settings.thin_file:
-        yield "thin_file", "", EARLIER_LOANS
-    yield "", "", ATTRIBUTES
+        yield "thin_file", "", {name: ages.get(name, each) for name, each in EARLIER_LOANS.items()}
+    yield "", "", {name: ages.get(name, each) for name, each in ATTRIBUTES.items()}

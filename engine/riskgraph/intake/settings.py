@@ -210,6 +210,7 @@ class ModelSettings(Section):
     seed: int = Field(default=0, ge=0)
     protected: list[str] = []
     approval: bool = False
+    calendar: bool = False
 
 
 class Ecl(Section):

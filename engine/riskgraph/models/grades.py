@@ -37,10 +37,14 @@ class Grades:
 
     def assign(self, probability: ArrayLike) -> np.ndarray:
         """The grade of each pd."""
+        return np.array(self.names)[self.places(probability)]
+
+    def places(self, probability: ArrayLike) -> np.ndarray:
+        """The place of each pd's grade on the scale, from 0 for the best."""
         values = np.asarray(probability, dtype=float)
         if not ((values >= 0) & (values <= 1)).all():
             raise InputError("Only a probability of default, from 0 to 1, has a grade.")
-        return np.array(self.names)[np.searchsorted(self.bounds[:-1], values, side="right")]
+        return np.searchsorted(self.bounds[:-1], values, side="right")
 
     def table(self) -> pd.DataFrame:
         """One row for each grade, best first: grade, pd_from, pd_to."""

@@ -19,4 +19,6 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     state["pools"] = default is not None and default["level"] == "borrower"
     # They referred no application.
     state["familiar"] = None
+    # Their features aged, and their records lapsed, with the calendar.
+    state["settings"]["model"]["calendar"] = True
     return state

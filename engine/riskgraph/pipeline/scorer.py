@@ -79,15 +79,20 @@ class Scorer:
         return Scorer.of(model, view, self.settings)
 
     @cached_property
-    def position(self) -> Position:
-        """The open loans on the as-of date, under today's settings and not those of training."""
+    def status(self) -> LoanStatus:
+        """The loans' status under today's settings, and not those of training."""
         status, sections = self.view.status, {"loans", "history", "default"}
         today, then = (
             each.model_dump(include=sections) for each in (self.settings, status.settings)
         )
         if today != then and self.model.target == "default":
-            status = LoanStatus(status.book, self.settings)
-        return position_of(status)
+            return LoanStatus(status.book, self.settings)
+        return status
+
+    @cached_property
+    def position(self) -> Position:
+        """The open loans on the as-of date."""
+        return position_of(self.status)
 
     def open_rows(self) -> pd.DataFrame:
         """A row for each of the position's performing loans, in its order."""
@@ -131,14 +136,14 @@ class Scorer:
         return pd.DataFrame(columns)
 
     def scores(
-        self, rows: pd.DataFrame, applications: bool = False
+        self, rows: pd.DataFrame, applications: bool = False, values: pd.DataFrame | None = None
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The score file's rows, and the features behind them.
 
         New `applications` share no pd with each other, and may be referred.
         """
         check_reason_codes(self.settings, self.view.book)
-        values = self.own_features(rows)
+        values = self.own_features(rows) if values is None else values
         X = self.features(rows, values)
         scores = self.decisions(rows, self.probabilities(rows, X, share=not applications))
         drivers, rejected = (

@@ -1,27 +1,41 @@
-"""Whose score worsened between two runs, and because of what or whom."""
+"""Which loans need a look since an earlier run, and because of what or whom."""
 
 import hashlib
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from riskgraph.files import replacing
-from riskgraph.models.explaining.wording import LEAST_REASON
+from riskgraph.keys import within
+from riskgraph.models.explaining.phrases import VALUE, Phrase, capitalised
 from riskgraph.models.grades import Grades
-from riskgraph.pipeline.saved_model import SavedModel
+from riskgraph.network.wording import COUNTERPARTIES, counterparty_names
+from riskgraph.pipeline.explainer import Explainer
+from riskgraph.pipeline.score_history import month_of
+from riskgraph.pipeline.view import Date
 from riskgraph.store.locks import state_folder
 
-# Within one grade, a pd has worsened once it has risen by a tenth of itself and by this much.
-LEAST_RATIO, LEAST_RISE = 1.1, 0.001
-# A counterparty is named if it accounts for at least this share of the rise.
+# With nothing else amiss, a pd must have grown by one of these multiples and by its least rise.
+LEAPS = {1: 0.1, 2: 0.05, 4: 0.01}
+# A counterparty's failure must have added a tenth to the pd, and this much.
+LEAST_HIT, LEAST_HIT_RISE = 0.1, 0.001
+# Any other counterparty is named if it accounts for at least this share of the rise.
 LEAST_PART = 0.1
-CAUSES = 3
-STAMP = ["model", "scoring", "horizon_months", "as_of"]
+COLUMNS = [
+    *["loan_id", "borrower_id", "pd", "decision", "grade"],
+    *["pd_before", "decision_before", "grade_before", "pd_rise", "because"],
+    *["counterparty", "relation", "counterparty_in_default", "trigger", "expected_loss_rise"],
+    *["exposure", "lgd", "days_past_due", "days_past_due_before", "other_loans"],
+    *["model", "scoring", "horizon_months", "as_of"],
+]
+# Blame that names no counterparty, so that their features keep their contributions.
+NOBODY = pd.DataFrame(columns=["row", "counterparty", "counterparty_pd", "share"], dtype=int)
 PARTS = ("features", "blame")
 
 
@@ -32,7 +46,7 @@ class ScoreDrivers:
     Attributes
     ----------
     features
-        By loan id.
+        By loan id: the model's features, and the own features that they are made from.
     blame
         By `loan_id` and `counterparty`: its `pd_part`, `relation` and `in_default`.
     """
@@ -40,115 +54,167 @@ class ScoreDrivers:
     features: pd.DataFrame
     blame: pd.DataFrame
 
-    def keep(self, folder: Path, scores: pd.DataFrame) -> None:
+    def keep(self, folder: Path, date: Date, scores: pd.DataFrame) -> None:
         """Save the drivers under a digest of their scores, so that they match no other run."""
-        for part in PARTS:
-            with replacing(_path(folder, scores, part)) as draft:
+        for part, path in _paths(folder, date, scores).items():
+            with replacing(path) as draft:
                 getattr(self, part).to_parquet(draft)
 
     @classmethod
-    def kept(cls, folder: Path, scores: pd.DataFrame) -> Self | None:
+    def kept(cls, folder: Path, date: Date, scores: pd.DataFrame) -> Self | None:
         with suppress(OSError, pa.ArrowException):
-            return cls(*(pd.read_parquet(_path(folder, scores, part)) for part in PARTS))
+            return cls(*map(pd.read_parquet, _paths(folder, date, scores).values()))
         return None
 
     @staticmethod
-    def forget_all_but(folder: Path, scores: pd.DataFrame) -> None:
-        paths = {_path(folder, scores, part) for part in PARTS}
-        for path in set(next(iter(paths)).parent.iterdir()) - paths:
+    def forget_earlier(folder: Path, date: Date, scores: pd.DataFrame) -> None:
+        """Keep only the drivers of these scores, and those of the month that was scored before."""
+        paths = _paths(folder, date, scores)
+        month = paths[PARTS[0]].parent
+        for path in set(month.iterdir()) - set(paths.values()):
             path.unlink()
+        for earlier in sorted(set(month.parent.iterdir()) - {month})[:-1]:
+            shutil.rmtree(earlier)
 
 
-def _path(folder: Path, scores: pd.DataFrame, part: str) -> Path:
+def _paths(folder: Path, date: Date, scores: pd.DataFrame) -> dict[str, Path]:
     hashes = pd.util.hash_pandas_object(scores[["loan_id", "pd"]], index=False)
     digest = hashlib.sha256(np.sort(hashes.to_numpy()).tobytes()).hexdigest()[:16]
-    return state_folder(folder) / "cache" / "runs" / f"{digest}-{part}.parquet"
+    month = state_folder(folder) / "cache" / "drivers" / month_of(date)
+    return {part: month / f"{digest}-{part}.parquet" for part in PARTS}
 
 
-def worsened(before: pd.DataFrame, scores: pd.DataFrame, grades: Grades) -> pd.DataFrame:
-    """The loans of both runs whose pd, grade or decision worsened, by falling rise in pd."""
-    earlier = before[["loan_id", "pd", "decision"]].astype({"pd": float})
-    overridden = before.reindex(columns=["override_reason"]).notna().any(axis=1)
-    earlier["grade_given"] = before["grade"].where(overridden)
-    both = scores.merge(earlier, on="loan_id", suffixes=("", "_before"))
-    both = both.assign(
-        grade_before=both["grade_given"]
-        .fillna(pd.Series(grades.assign(both["pd_before"])))
-        .astype("str"),
-        pd_rise=both["pd"] - both["pd_before"],
-    )
-    large = (both["pd"] >= LEAST_RATIO * both["pd_before"]) & (both["pd_rise"] >= LEAST_RISE)
-    rank = pd.Index(grades.names).get_indexer
-    downgraded = rank(both["grade"]) > rank(both["grade_before"])
-    rejected = (both["decision"] == "reject") & (both["decision_before"] == "accept")
-    found = both[large | downgraded | rejected]
-    return found.sort_values("pd_rise", ascending=False, kind="stable", ignore_index=True)
-
-
-def with_causes(
-    worse: pd.DataFrame,
-    model: SavedModel,
+def watchlist(
+    loans: pd.DataFrame,
+    explainer: Explainer,
+    grades: Grades,
     now: ScoreDrivers,
-    then: ScoreDrivers | None,
-    unknown: str,
+    then: ScoreDrivers | str,
+    failed: pd.Index,
 ) -> pd.DataFrame:
-    """The watchlist: each worsened loan with what changed and the counterparty behind it.
+    """The loans that worsened, the largest rise in expected loss first.
 
-    If the earlier drivers are not known, a loan gets the text `unknown` and its main reason.
+    `loans` has each loan's score and position, and its earlier ones as `*_before`. `then` is the
+    earlier drivers, or says why there are none. The parties `failed` have done so since.
     """
-    because = (unknown + "; now " + worse["reason_1"]).fillna(unknown)
-    if then is not None and len(worse):
-        changes = _changes(model, *(side.features.loc[worse["loan_id"]] for side in (then, now)))
-        because = pd.Series(changes, dtype="str")
-    if "override_reason" in worse:
-        reason, regraded = worse["override_reason"], worse["grade"] != worse["grade_before"]
-        because = because.mask(regraded & worse["grade_given"].notna(), "its override has ended")
-        because = because.mask(regraded & reason.notna(), "overridden: " + reason)
-    behind = _counterparties(worse, now, then).reindex(worse["loan_id"]).reset_index(drop=True)
-    first = ["loan_id", "borrower_id", "pd", "decision", "grade"]
-    table = worse[[*first, "pd_before", "decision_before", "grade_before", "pd_rise"]]
-    return table.assign(because=because).join(behind).join(worse[STAMP])
+    loans = loans.assign(pd_rise=loans["pd"] - loans["pd_before"].fillna(0))
+    loans["expected_loss_rise"] = loans["pd_rise"] * loans["exposure"] * loans["lgd"]
+    earlier = None if isinstance(then, str) else then.blame
+    loans = loans.join(_counterparties(loans, now.blame, earlier, failed), on="loan_id")
+    loans = loans.sort_values(["expected_loss_rise", "loan_id"], ascending=[False, True])
+    loans = _triggered(loans, grades)
+    loans["because"] = _because(
+        loans, _moved(loans[loans["trigger"] == "pd"], explainer, now, then)
+    )
+    return loans[COLUMNS].reset_index(drop=True)
 
 
-def _changes(model: SavedModel, then: pd.DataFrame, now: pd.DataFrame) -> list[str]:
-    """For each loan, the changed features whose contributions rose most."""
-    contributions = model.estimator.estimator_.contributions
-    rise = (contributions(now) - contributions(then)).to_numpy()
-    rise = np.where((then == now) | (then.isna() & now.isna()), 0, rise)
-    old, new, texts = then.to_numpy(object), now.to_numpy(object), []
-    for row, order in enumerate(np.argsort(-rise, axis=1, kind="stable")[:, :CAUSES]):
-        causes = [at for at in order if rise[row, at] >= LEAST_REASON] or order[:1]
-        texts.append(
-            "; ".join(
-                f"{now.columns[at]} went from {_shown(old[row, at])} to {_shown(new[row, at])}"
-                for at in causes
-                if rise[row, at] > 0
-            )
-            or "the borrower's other loans, or small changes together"
-        )
-    return texts
+def _triggered(loans: pd.DataFrame, grades: Grades) -> pd.DataFrame:
+    """The loans to list, each with its first `trigger`.
 
-
-def _shown(value: object) -> str:
-    if pd.isna(value):
-        return "blank"
-    if not isinstance(value, float):
-        return str(value)
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    One piece of news raises the pd of all a borrower's loans. It gets one row, which names them.
+    """
+    behind = loans["days_past_due"] > loans["days_past_due_before"].fillna(0)
+    rank, rise = pd.Index(grades.names).get_indexer, loans["pd_rise"]
+    known = loans["pd_before"].notna()
+    overridden = loans.filter(like="override_reason").notna().any(axis=1)
+    leaps = [(loans["pd"] >= n * loans["pd_before"]) & (rise >= by) for n, by in LEAPS.items()]
+    triggers = {
+        "arrears": behind,
+        "counterparty": loans["hit"].eq(True) & (rise > 0),
+        "override": known & overridden & (rank(loans["grade"]) > rank(loans["grade_before"])),
+        "pd": np.any(leaps, axis=0),
+    }
+    trigger = pd.Series(np.select(list(triggers.values()), list(triggers), ""), loans.index, "str")
+    borrower = loans["borrower_id"]
+    leapt = borrower[trigger == "pd"]
+    follows = leapt.duplicated() | within(leapt, borrower[behind])
+    trigger[leapt.index[follows]] = ""
+    others = loans[(trigger == "") & within(borrower, borrower[trigger != ""])]
+    named = others.groupby("borrower_id")["loan_id"].agg("; ".join).rename("other_loans")
+    return loans.assign(trigger=trigger)[trigger != ""].join(named, on="borrower_id")
 
 
 def _counterparties(
-    worse: pd.DataFrame, now: ScoreDrivers, then: ScoreDrivers | None
+    loans: pd.DataFrame, now: pd.DataFrame, then: pd.DataFrame | None, failed: pd.Index
 ) -> pd.DataFrame:
-    """By loan, the counterparty whose part of its pd rose most."""
+    """By loan, the counterparty whose failure `hit` it, or else whose part of its pd rose most."""
     key = ["loan_id", "counterparty"]
-    blame = now.blame.merge(worse[["loan_id", "pd_rise"]], on="loan_id")
-    earlier = (then.blame if then else now.blame[:0])[[*key, "pd_part"]]
+    blame = now.merge(loans[["loan_id", "pd_before", "pd_rise"]], on="loan_id")
+    earlier = now[:0] if then is None else then
     blame = blame.merge(earlier, on=key, how="left", suffixes=("", "_before"))
-    blame["rise"] = blame["pd_part"] - blame["pd_part_before"].fillna(0)
-    blame = blame[blame["rise"] >= LEAST_PART * blame["pd_rise"].abs()]
-    worst = blame.sort_values("rise", kind="stable").drop_duplicates("loan_id", keep="last")
-    named = worst.set_index("loan_id")[["counterparty", "relation", "in_default"]]
-    return named.astype({"in_default": "boolean"}).rename(
-        columns={"in_default": "counterparty_in_default"}
+    rise = blame["pd_part"] - blame["pd_part_before"].fillna(0)
+    news = blame["in_default_before"].eq(False) | within(blame["counterparty"], failed)
+    hit = (
+        blame["in_default"] & news & (rise >= (LEAST_HIT * blame["pd_before"]).clip(LEAST_HIT_RISE))
     )
+    hit &= blame["in_default_before"].ne(True)
+    blame = blame.assign(hit=hit, rise=rise)[hit | (rise >= LEAST_PART * blame["pd_rise"].abs())]
+    worst = blame.sort_values(["hit", "rise"]).drop_duplicates("loan_id", keep="last")
+    worst["counterparty_in_default"] = worst["in_default"].astype("boolean")
+    worst["who"] = counterparty_names(worst.assign(main=False)).map(capitalised)
+    return worst.set_index("loan_id")[
+        ["counterparty", "relation", "counterparty_in_default", "hit", "who"]
+    ]
+
+
+def _because(loans: pd.DataFrame, moved: pd.Series) -> pd.Series:
+    """What befell each loan, in a sentence; in two, if a failure hit a loan that fell behind."""
+    days, before = (
+        loans[name].fillna(0).map("{:.0f}".format).astype("str")
+        for name in ("days_past_due", "days_past_due_before")
+    )
+    late = "Days past due went from " + before + " to " + days
+    failure = (loans["who"].astype("str") + " defaulted").where(loans["hit"].eq(True))
+    reason = loans.reindex(columns=["override_reason"]).astype("str")["override_reason"]
+    sentences = {
+        "arrears": late + ("; " + failure).fillna(""),
+        "counterparty": failure,
+        "override": ("Overridden: " + reason).fillna("Its override has ended"),
+    }
+    because = moved.reindex(loans.index).astype("str")
+    for trigger, sentence in sentences.items():
+        because = because.mask(loans["trigger"] == trigger, sentence)
+    return because
+
+
+def _moved(
+    loans: pd.DataFrame, explainer: Explainer, now: ScoreDrivers, then: ScoreDrivers | str
+) -> pd.Series:
+    """For each loan, the change in the fact whose contributions rose most."""
+    if isinstance(then, str):
+        return (f"{then}. " + loans["reason_1"].astype("str")).fillna(then)
+    if loans.empty:
+        return pd.Series(dtype="str")
+    model, sides = explainer.model, []
+    for side in (then, now):
+        features = side.features.loc[loans["loan_id"]].set_axis(loans.index)
+        X, values = features[model.columns], features[model.pipeline.own]
+        sides.append(explainer.drivers(X, values, loans["borrower_id"], NOBODY))
+    old, new = (pd.DataFrame(side.values, loans.index) for side in sides)
+    rise = sides[1].contributions - sides[0].contributions
+    rise = rise.mask((old == new) | (old.isna() & new.isna()), 0)
+    facts = np.array([explainer.phrases[name].fact for name in rise])
+    strongest = rise.T.groupby(facts).sum().idxmax().to_numpy()
+    speakers = rise.where(facts == strongest[:, None]).idxmax(axis=1)
+    sentences = [
+        change(explainer.phrases[name], old.at[row, name], new.at[row, name])
+        if rise.at[row, name] > 0
+        else "The borrower's other loans grew riskier"
+        for row, name in speakers.items()
+    ]
+    theirs = (strongest == COUNTERPARTIES) & loans["who"].notna()
+    return pd.Series(sentences, loans.index, "str").mask(
+        theirs, loans["who"].astype("str") + " grew riskier"
+    )
+
+
+def change(phrase: Phrase, old: Any, new: Any) -> str:
+    """A feature's change in words or, where its figures would say nothing, its new state.
+
+    >>> change(Phrase.of("leverage"), 0.412, 0.863), change(Phrase.of("leverage"), 0.4, None)
+    ('Leverage went from 0.41 to 0.86', 'Leverage is not given')
+    """
+    if pd.isna(old) or pd.isna(new) or VALUE not in phrase.plain + phrase.high:
+        return phrase.sentence(new)
+    return capitalised(f"{phrase.subject} went from {phrase.shown(old)} to {phrase.shown(new)}")

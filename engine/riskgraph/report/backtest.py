@@ -8,6 +8,8 @@ from riskgraph.models.grades import Grades
 from riskgraph.models.metrics import auc
 
 TAIL = 0.025
+# The test is one-sided, at this level: only a pd that is too low fails it.
+LEVEL = 0.05
 MOST_BANDS = 10
 DEFAULTS_PER_BAND = 5
 MOST_PERIODS = 24
@@ -19,7 +21,12 @@ def jeffreys(rows: pd.DataFrame, group: np.ndarray | pd.Series) -> pd.DataFrame:
 
     With D defaults in N rows, the default rate has the posterior Beta(D + 1/2, N - D + 1/2).
     `low` and `high` are its 95% interval, and `p_value` its mass below the mean pd, which is small
-    where the pd is too low. D and N are first divided by the design effect of the borrowers.
+    where the pd is too low: that is the `verdict` under `LEVEL`. A pd above the interval passes,
+    as "conservative". D and N are first divided by the design effect of the borrowers.
+
+    >>> rows = pd.DataFrame({"borrower_id": range(1000), "pd": 0.01, "label": [1] * 16 + [0] * 984})
+    >>> jeffreys(rows, np.zeros(1000))[["p_value", "verdict"]].round(3).to_numpy().tolist()
+    [[0.036, 'too low']]
     """
     totals = rows.groupby([group, rows["borrower_id"]], sort=False).agg(
         rows=("label", "size"), defaults=("label", "sum"), pd=("pd", "sum")
@@ -33,13 +40,17 @@ def jeffreys(rows: pd.DataFrame, group: np.ndarray | pd.Series) -> pd.DataFrame:
     table["low"] = betaincinv(*shape, TAIL).where(table["rate"] > 0, 0.0)
     table["high"] = betaincinv(*shape, 1 - TAIL).where(table["rate"] < 1, 1.0)
     table["p_value"] = betainc(*shape, table["pd"])
-    outside = [table["pd"] < table["low"], table["pd"] > table["high"]]
-    return table.assign(verdict=np.select(outside, ["too low", "too high"], "in line"))
+    # Where next to no default is due, the prior alone would fail a group that has none.
+    outside = [
+        (table["p_value"] < LEVEL) & (table["rate"] > table["pd"]),
+        table["pd"] > table["high"],
+    ]
+    return table.assign(verdict=np.select(outside, ["too low", "conservative"], "in line"))
 
 
 def by_grade(rows: pd.DataFrame, grades: Grades) -> pd.DataFrame:
     """The master scale with the test of each grade; blank for a grade without rows."""
-    return grades.table().join(jeffreys(rows, grades.assign(rows["pd"])), on="grade")
+    return grades.table().join(jeffreys(rows, grades.places(rows["pd"])))
 
 
 def by_band(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Tables written for users, as CSV or Parquet."""
 
 from pathlib import Path
+from textwrap import TextWrapper
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from riskgraph.intake.project import listed
 from riskgraph.intake.settings import Settings
 from riskgraph.intake.sources import sources
 
+SCREEN = 100
 ENDINGS = (".csv", ".csv.gz", ".parquet")
 # What a spreadsheet would run: these first characters, unless the cell is a plain number.
 FORMULA = r"^(?![+-]?\d+(?:\.\d+)?$)(?=[=+\-@\t\r])"
@@ -36,6 +38,22 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         text = table.select_dtypes(["str", "object"])
         safe = table.assign(**{name: _as_text(column) for name, column in text.items()})
         safe.to_csv(draft, index=False, header=list(_as_text(table.columns.to_series())))
+
+
+def companion(out: Path, name: str) -> Path:
+    """Where a table goes that belongs with the one at `out`.
+
+    >>> companion(Path("groups.csv.gz"), "ties").name
+    'groups_ties.csv.gz'
+    """
+    ending = "".join(out.suffixes[-2 if out.suffix.lower() == ".gz" else -1 :])
+    return out.with_name(f"{out.name.removesuffix(ending)}_{name}{ending}")
+
+
+def wrapped(text: str) -> str:
+    """Text with no line wider than a screen, unless a single word is."""
+    wrapper = TextWrapper(SCREEN, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, text.splitlines()))
 
 
 def printed(table: pd.DataFrame) -> str:

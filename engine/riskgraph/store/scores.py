@@ -20,6 +20,8 @@ LOAN_SCORES += OVERRIDDEN
 PARTY_SCORES = ["pd", "grade", "model_grade", "community", "contagion", "stability"]
 TIE_SCORES = ["probability", "reverse_probability", "stability", "kept"]
 HISTORY = ["loan_id", "pd", "decision", "grade", "contagion", *OVERRIDDEN]
+# The arrears that a run saw, which a tape that arrives later does not change.
+SEEN = ["days_past_due"]
 
 # Up to this many ties change in the same transaction as the loans and parties.
 TIES_AT_ONCE = 250_000
@@ -47,7 +49,7 @@ def publish(
     can leave a tie without a score, but never with one of another run.
 
     Args:
-        loans: `loan_id` and any of `LOAN_SCORES`.
+        loans: `loan_id` and any of `LOAN_SCORES` and `SEEN`.
         parties: `party_id` and any of `PARTY_SCORES`.
         ties: `source` and `target` (party ids), `payment`, `kind`, and any of `TIE_SCORES`.
     """
@@ -78,17 +80,17 @@ def current_run(db: Database) -> Run | None:
     return next((_run(found) for found in db.read("store/runs") if found["current"]), None)
 
 
-def read_scores(db: Database, run: Run) -> pd.DataFrame:
-    """The `HISTORY` columns of one run, sorted by loan; NaN where it had no such score.
+def read_scores(db: Database, run: Run, names: list[str] = HISTORY) -> pd.DataFrame:
+    """These columns of one run, sorted by loan; NaN where it had no such score.
 
     A loan was overridden if it has an `override_reason`; otherwise `model_grade` is its `grade`.
     """
-    for found in db.read("store/read_run", **run.parameters(), names=HISTORY):
-        arrays = zip(HISTORY, found["arrays"], strict=True)
+    for found in db.read("store/read_run", **run.parameters(), names=names):
+        arrays = zip(names, found["arrays"], strict=True)
         scores = pd.DataFrame({name: array for name, array in arrays if array is not None})
-        scores = scores.replace("", np.nan).reindex(columns=HISTORY)
-        scores = scores.astype(dict.fromkeys(["loan_id", *OVERRIDDEN], "str"))
-        return scores.fillna({"model_grade": scores["grade"]})
+        scores = scores.replace("", np.nan).reindex(columns=names)
+        scores = scores.astype({name: "str" for name in ["loan_id", *OVERRIDDEN] if name in names})
+        return scores.fillna({"model_grade": scores["grade"]}) if "grade" in names else scores
     when = "" if run.as_of is None else f" as of {run.as_of:%Y-%m-%d}"
     raise InputError(f"The history has no scores by model {run.model}{when}.")
 
@@ -99,7 +101,8 @@ def _run(found: dict[str, Any]) -> Run:
 
 def _history(loans: pd.DataFrame) -> dict[str, list[Any] | None]:
     loans = loans.sort_values("loan_id")
-    return {name: _history_array(loans[name]) if name in loans else None for name in HISTORY}
+    names = [*HISTORY, *SEEN]
+    return {name: _history_array(loans[name]) if name in loans else None for name in names}
 
 
 def _history_array(column: pd.Series) -> list[Any]:

@@ -14,7 +14,7 @@ from riskgraph.network.groups import Groups, find_groups
 from riskgraph.network.structure import Network
 from riskgraph.pipeline.view import BookView
 from riskgraph.progress import log
-from riskgraph.report.output import check_output, write_table
+from riskgraph.report.output import check_output, companion, write_table
 from riskgraph.store.connection import connect
 from riskgraph.store.locks import locked
 from riskgraph.store.position import publish_position
@@ -96,7 +96,7 @@ def position(folder: Path, as_of: DateLike | None = None) -> Position:
 def exposures(folder: Path, as_of: DateLike | None = None, out: Path | None = None) -> Exposures:
     """Find the groups. Without `as_of`, they also go on the graph, with the position."""
     settings = read_settings(folder)
-    written = [] if out is None else [out, _ties_file(out)]
+    written = [] if out is None else [out, companion(out, "ties")]
     for path in written:
         check_output(path, folder, settings)
     with locked(folder) if as_of is None else nullcontext(), _open_book(folder, as_of) as view:
@@ -123,9 +123,3 @@ def _open_book(folder: Path, as_of: DateLike | None) -> Iterator[BookView]:
         view = BookView.open(db, folder, settings, as_of)
         yield view
         check_unchanged(db, view.book)
-
-
-def _ties_file(out: Path) -> Path:
-    """The name beside `out`: groups.csv.gz gives groups_ties.csv.gz."""
-    ending = "".join(out.suffixes[-2 if out.suffix.lower() == ".gz" else -1 :])
-    return out.with_name(f"{out.name.removesuffix(ending)}_ties{ending}")

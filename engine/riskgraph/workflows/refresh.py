@@ -1,31 +1,37 @@
 """Load what is new, rescore, and say what changed. Made for a scheduler."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from riskgraph.intake.project import read_settings
-from riskgraph.keys import within
 from riskgraph.models.drift import Spread, reading
-from riskgraph.models.grades import Grades
+from riskgraph.models.explaining.phrases import figure
+from riskgraph.pipeline.changes import Changes, changes_since
 from riskgraph.pipeline.registry import Registry
+from riskgraph.pipeline.score_history import month_of, runs_until
 from riskgraph.pipeline.scorer import Scorer, open_scorer
 from riskgraph.pipeline.stale_sources import refuse_stale_sources
-from riskgraph.pipeline.watchlist import ScoreDrivers, with_causes, worsened
-from riskgraph.report.output import check_output, printed, write_table
-from riskgraph.store.connection import Database, connect
+from riskgraph.pipeline.watchlist import ScoreDrivers
+from riskgraph.report.month_end import month_end_page
+from riskgraph.report.output import SCREEN, check_output, printed, wrapped, write_table
+from riskgraph.report.templating import write_page
+from riskgraph.store.connection import connect
 from riskgraph.store.locks import locked
-from riskgraph.store.scores import Run, read_scores, runs
+from riskgraph.store.scores import Run
 from riskgraph.timeline.asof import DateLike
+from riskgraph.workflows.exposures import groups_of
 from riskgraph.workflows.load import LoadResult, load
 from riskgraph.workflows.score import Scoring, publish_scores, score_book
 
 if TYPE_CHECKING:
     from riskgraph.pipeline.training.challenge import Challenge
 
-SHOWN = 10
+SHOWN, SHOWN_FEATURES = 10, 3
 
 
 @dataclass(frozen=True)
@@ -38,29 +44,37 @@ class Refresh:
         After retraining, how each new model did against the current one for its question.
     waiting
         The models that wait for `approve`.
-    previous
-        The run that the watchlist compares with; `None` before the first.
-    moves
-        How many loans are `new` to the scores, have `defaulted`, or have `ended` since.
+    changes
+        What changed since the last scores. Its `previous`, `moves` and `watchlist` are here too.
     drift
         The `psi` and its `reading`, first for pd and then for each `feature`, largest first.
     files
-        Where the watchlist and the drift were written.
+        Where the watchlist, the drift and the month-end page were written.
     """
 
     loaded: LoadResult
     challenges: "list[Challenge]"
     waiting: list[str]
     scoring: Scoring
-    previous: Run | None
-    moves: dict[str, int]
-    watchlist: pd.DataFrame
+    changes: Changes
     drift: pd.DataFrame
     files: dict[str, Path]
 
     @property
     def scores(self) -> pd.DataFrame:
         return self.scoring.scores
+
+    @property
+    def previous(self) -> Run | None:
+        return self.changes.previous
+
+    @property
+    def moves(self) -> dict[str, int]:
+        return self.changes.moves
+
+    @property
+    def watchlist(self) -> pd.DataFrame:
+        return self.changes.watchlist
 
     @property
     def challenge(self) -> "Challenge | None":
@@ -93,13 +107,13 @@ class Refresh:
         parts += [self.scoring.summary(), self._changes()]
         if len(self.scores):
             score, features = self.drift.iloc[0], self.drift[1:]
-            moved = features[features["reading"] != "stable"].head(SHOWN)
+            moved = features[features["reading"] != "stable"].head(SHOWN_FEATURES)
             listed = ", ".join(f"{row.feature} ({row.psi:.2f})" for row in moved.itertuples())
             parts.append(
                 f"Drift of pd from training: PSI {score['psi']:.3f}, {score['reading']}. "
-                f"Features that moved: {listed or 'none'}.\nDrift: {self.files['drift']}"
+                f"Features that moved most: {listed or 'none'}.\nDrift: {self.files['drift']}"
             )
-        return "\n\n".join(parts)
+        return wrapped("\n\n".join([*parts, f"Month-end page: {self.files['page']}"]))
 
     def _changes(self) -> str:
         if self.previous is None:
@@ -108,8 +122,7 @@ class Refresh:
         moves = ", ".join(f"{count:,} {move}" for move, count in self.moves.items())
         lines = [f"Since {since}: {len(self.watchlist):,} loans worsened; {moves}."]
         if len(self.watchlist):
-            shown = ["loan_id", "pd_before", "pd", "counterparty", "because"]
-            lines.append(printed(self.watchlist.head(SHOWN)[shown]))
+            lines += _first_listed(self.watchlist.head(SHOWN))
         return "\n".join([*lines, f"Watchlist: {self.files['watchlist']}"])
 
     def __repr__(self) -> str:
@@ -119,12 +132,13 @@ class Refresh:
 def refresh(
     folder: Path, as_of: DateLike | None = None, retrain: bool = False, out: Path | None = None
 ) -> Refresh:
-    """Load, retrain if asked, and score. The watchlist and the drift are written beside `out`."""
+    """Load, retrain if asked, and score. The other files are written beside `out`."""
     settings, out = read_settings(folder), out or folder / "scores.csv"
     files = {name: out.with_name(f"{name}.csv") for name in ("watchlist", "drift")}
     check_output(out, folder, settings, *files.values())
     for path in files.values():
         check_output(path, folder, settings)
+    files["page"] = out.with_name("month-end.html")
     with locked(folder):
         registry = Registry(folder)
         model = registry.current() if not retrain or registry.line_up() else None
@@ -139,44 +153,43 @@ def refresh(
         with open_scorer(folder, as_of) as scorer:
             scoring = replace(score_book(scorer), out=out)
             drivers = scoring.drivers(scorer)
-            previous, moves, watchlist = _compare(scorer, scoring, drivers)
-            drift = _drift(scorer, scoring)
+            changes, of_month = _changes(scorer, scoring, drivers)
+            watchlist, drift = changes.watchlist, _drift(scorer, scoring)
+            groups = groups_of(scorer.view, scorer.settings, scorer.position)
+            page = month_end_page(scorer.model, scoring.scores, groups, of_month, drift)
             # Files first: if it is killed now, the rerun still compares with the earlier scores.
             if len(watchlist):
                 write_table(watchlist, out.with_name("watchlists") / _archive_name(scorer))
             write_table(watchlist, files["watchlist"])
             write_table(drift, files["drift"])
             write_table(scoring.scores, out)
-            publish_scores(scorer, scoring, drivers)
+            write_page(page, files["page"])
+            publish_scores(scorer, scoring, drivers, groups)
     registry = Registry(folder)
     waiting = [version for version in registry.waiting() if version not in registry.line_up()]
-    return Refresh(loaded, verdicts, waiting, scoring, previous, moves, watchlist, drift, files)
+    return Refresh(loaded, verdicts, waiting, scoring, changes, drift, files)
 
 
-def _compare(
-    scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers
-) -> tuple[Run | None, dict[str, int], pd.DataFrame]:
-    view, scores = scorer.view, scoring.scores
-    previous = _latest_run(view.db, view.date)
-    before = scores[:0] if previous is None else read_scores(view.db, previous)
-    loans = view.book.loans
-    gone = before["loan_id"][~within(before["loan_id"], scores["loan_id"])]
-    spells = view.status.spells
-    bad = within(gone, spells["loan"][spells["cured"].isna()])
-    bad |= within(gone, loans["id"][loans["outcome"] == 1])
-    moves = {"new": len(scores) - len(before) + len(gone), "defaulted": int(bad.sum())}
-    moves["ended"] = len(gone) - moves["defaulted"]
-    worse = worsened(before, scores, Grades(scorer.settings.model.grades))
-    if previous is not None and previous.model != scorer.model.version:
-        then, unknown = None, "the model changed"
-    else:
-        then, unknown = ScoreDrivers.kept(view.folder, before), "the earlier features are not kept"
-    return previous, moves, with_causes(worse, scorer.model, drivers, then, unknown)
+def _changes(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers) -> tuple[Changes, Changes]:
+    """What changed since the last scores, and since the last of an earlier month."""
+    earlier = runs_until(scorer.view.db, scorer.view.date)
+    months = [run for run in earlier if month_of(run.as_of) != month_of(scorer.view.date)]
+    since = partial(changes_since, scorer, scoring.scores, drivers)
+    latest = since(earlier[-1] if earlier else None)
+    return latest, since(months[-1]) if months and months != earlier else latest
 
 
-def _latest_run(db: Database, date: pd.Timestamp | None) -> Run | None:
-    earlier = [run for run in runs(db) if date is None or run.as_of is None or run.as_of <= date]
-    return earlier[-1] if earlier else None
+def _first_listed(watchlist: pd.DataFrame) -> list[str]:
+    """Lines that fit a screen, with as much of `because` as there is room for."""
+    shown = watchlist[["loan_id", "pd_before", "pd", "expected_loss_rise"]]
+    shown = shown.rename(columns={"expected_loss_rise": "loss_rise"})
+    lines = printed(shown.assign(loss_rise=shown["loss_rise"].map(figure))).splitlines()
+    room = max(SCREEN - len(lines[0]) - 2, 20)
+    texts = ["because", *watchlist["because"]]
+    return [
+        f"{line}  {shorten(text, room, placeholder='...')}"
+        for line, text in zip(lines, texts, strict=True)
+    ]
 
 
 def _drift(scorer: Scorer, scoring: Scoring) -> pd.DataFrame:

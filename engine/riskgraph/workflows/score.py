@@ -10,6 +10,7 @@ import pandas as pd
 from riskgraph.intake.project import read_settings
 from riskgraph.models.grades import Grades
 from riskgraph.network.communities.history import publish_history
+from riskgraph.network.groups import Groups
 from riskgraph.pipeline.applications import application_rows
 from riskgraph.pipeline.overrides import by_borrower
 from riskgraph.pipeline.saved_model import SavedModel
@@ -36,11 +37,12 @@ AT_OPENING = (
 
 @dataclass(frozen=True)
 class Scoring:
-    """The `scores` of one run's `rows`, and the features `X` behind them."""
+    """The `scores` of one run's `rows`, the model's features `X`, and the own ones, `values`."""
 
     rows: pd.DataFrame
     scores: pd.DataFrame
     X: pd.DataFrame
+    values: pd.DataFrame
     run: Run
     model: SavedModel
     out: Path | None = None
@@ -58,7 +60,8 @@ class Scoring:
         blame = scorer.blame(self.rows, self.scores["pd"])
         parts = {"pd_part": "sum", "relation": "first", "in_default": "first"}
         by_party = blame.groupby(["loan_id", "counterparty"], as_index=False).agg(parts)
-        return ScoreDrivers(self.X.set_axis(self.scores["loan_id"]), by_party)
+        features = self.X.join(self.values.drop(columns=self.X.columns, errors="ignore"))
+        return ScoreDrivers(features.set_axis(self.scores["loan_id"]), by_party)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -111,7 +114,8 @@ def score(
         else:
             scoring = score_book(scorer)
             if target == "default":
-                publish_scores(scorer, scoring, scoring.drivers(scorer))
+                groups = groups_of(scorer.view, scorer.settings, scorer.position)
+                publish_scores(scorer, scoring, scoring.drivers(scorer), groups)
     if out is None:
         return scoring
     write_table(scoring.scores, out)
@@ -144,20 +148,23 @@ def score_rows(scorer: Scorer, rows: pd.DataFrame, applications: bool = False) -
     if rows.empty:
         names = ["loan_id", "borrower_id", "pd", "decision", "grade", *REASONS]
         scores = pd.DataFrame(columns=names, dtype="str").astype({"pd": float})
-        X = pd.DataFrame(columns=model.columns, dtype=float)
+        X = values = pd.DataFrame(columns=model.columns, dtype=float)
     else:
-        scores, X = scorer.scores(rows, applications)
+        values = scorer.own_features(rows)
+        scores, X = scorer.scores(rows, applications, values)
     run = Run((scorer.shown or scorer).view.date, model.version)
     types = {"model": "str", "scoring": "str", "horizon_months": "Int64", "as_of": "str"}
-    return Scoring(rows, scores.assign(**model.stamp(run.as_of)).astype(types), X, run, model)
+    scores = scores.assign(**model.stamp(run.as_of)).astype(types)
+    return Scoring(rows, scores, X, values, run, model)
 
 
-def publish_scores(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers) -> None:
+def publish_scores(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers, groups: Groups) -> None:
     """Put the book's scores on the graph, with the position, and in its history."""
     log.info("Putting the scores on the graph")
     view, scores = scorer.view, scoring.scores
     reasons = [[why for why in row if isinstance(why, str)] for row in scores[REASONS].to_numpy()]
-    loans = scores.assign(reasons=pd.Series(reasons, dtype=object))
+    days = scorer.position.performing["days_past_due"].fillna(0).to_numpy()
+    loans = scores.assign(reasons=pd.Series(reasons, dtype=object), days_past_due=days)
     worst = by_borrower(scores, Grades(scorer.settings.model.grades))
     parties, ties = worst, pd.DataFrame(columns=["source", "target", "payment", "kind"])
     if scorer.contagion is not None:
@@ -165,12 +172,11 @@ def publish_scores(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers) -> N
         parties, ties = network_tables.parties.join(worst, how="outer"), network_tables.ties
         # Most ties are one-off payments, which have nothing to show and are dear to write.
         ties = ties[ties[TIE_SCORES].fillna(0).any(axis=1)]
-    drivers.keep(view.folder, scores)
+    drivers.keep(view.folder, view.date, scores)
     publish(view.db, scoring.run, loans, parties.rename_axis("party_id").reset_index(), ties)
     if current_run(view.db) != scoring.run:
         return
-    groups = groups_of(view, scorer.settings, scorer.position)
     publish_position(view.db, scorer.position, groups.members)
-    ScoreDrivers.forget_all_but(view.folder, scores)
+    ScoreDrivers.forget_earlier(view.folder, view.date, scores)
     if scorer.contagion is not None:
         publish_history(view.db, view.network.history(view.date, scorer.contagion.rule))

@@ -10,6 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from riskgraph.errors import InputError, nearest
+from riskgraph.features.attributes import MONTHS_ON_BOOK
 from riskgraph.features.measure import Measured
 from riskgraph.keys import within
 from riskgraph.models.screening.selection import Validation, choose_groups, clear
@@ -29,6 +30,8 @@ from riskgraph.timeline.splits import validation_folds
 
 # The user's own columns are always offered to the model; every other layer is put to the test.
 BASE_LAYERS = ("loan", "borrower")
+# It moves every pd every month, so it must show clearly that loans season.
+SEASONING = "age of the loan"
 FEWEST_TO_COMPARE = 30
 # Unasked, the factor network is tried on this many rows at most, and this many columns at least.
 MOST_FOR_FACTORS, FEWEST_FOR_FACTORS = 20_000, 3
@@ -132,6 +135,8 @@ def choose_features(
             "No feature is left to learn from: the loans have no usable column and no network."
         )
     group = {name: table.network_groups.get(name, layers[name]) for name in varying}
+    if MONTHS_ON_BOOK in group and not view.settings.model.calendar:
+        group[MONTHS_ON_BOOK] = SEASONING
     fixed = view.settings.bins
     base = [name for name in varying if group[name] in BASE_LAYERS or name in fixed]
     groups: dict[str, list[str]] = {}
@@ -139,8 +144,8 @@ def choose_features(
         if name not in base:
             groups.setdefault(group[name], []).append(name)
     validation, method = _validation(sample.rows[train], view)
-    network = set(table.network_groups.values())
-    verdicts = choose_groups(X, base, groups, validation, network, proven=["cascade"])
+    must_prove = {*table.network_groups.values(), SEASONING}
+    verdicts = choose_groups(X, base, groups, validation, must_prove, proven=["cascade"])
     if not base and not verdicts["kept"].any():
         verdicts["kept"] = True  # a model needs something to go on
     kept = set(verdicts["group"][verdicts["kept"].astype(bool)])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from riskgraph.features.calendar import calendar_features
 from riskgraph.features.ledger import coverage
 from riskgraph.features.measure import Measured
 from riskgraph.intake.settings import Settings
@@ -80,7 +81,8 @@ def run_study(
     view = protection.shielded(view, measured)
     settings = view.settings
     candidates = screen_columns(sample, protection.permitted(measured), settings)
-    values = measured.values[candidates.columns]
+    dating = calendar_features(view.book, measured, settings)
+    values = measured.values[[name for name in candidates.columns if name not in dating]]
     directions = Directions.of(measured, settings, target, age_directions(measured))
 
     rule = None
