@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import fields
 
+import numpy as np
 import pandas as pd
 
 from riskgraph.store.reading import read_book
@@ -95,6 +96,7 @@ class Project:
     def book(self):
         """The book as the graph has it, having checked that the cache says the same."""
         cached = read_book(self.db, self.folder)
+        cached.ties()
         shutil.rmtree(self.folder / ".riskgraph/cache", ignore_errors=True)
         fresh = read_book(self.db, self.folder)
         assert_same_book(cached, fresh)
@@ -146,6 +148,10 @@ def assert_same_book(left, right):
             assert [one.changed_from for one in mine] == [one.changed_from for one in theirs]
         elif name == "date":
             assert mine == theirs
+        elif name == "ties":
+            np.testing.assert_equal(mine()[1:-1], theirs()[1:-1])
+            assert mine().parties.equals(theirs().parties)
+            assert mine().links.equals(theirs().links)
         elif isinstance(mine, dict):
             assert mine.keys() == theirs.keys()
             for key in mine:
