@@ -118,7 +118,8 @@ class Cascade:
     def priors(self, party_state: PartyState) -> np.ndarray:
         """Each party's chance of failing by itself, with contagion taken out; 1 for a defaulter."""
         level, slope = (self.weights_.get(key, 0) for key in (PRIOR_LEVEL, PRIOR_SLOPE))
-        return np.where(party_state.failed, 1, refitted(party_state.log_odds, level, slope))
+        own = refitted(party_state.log_odds, level, slope)
+        return np.where(party_state.at_risk, own, party_state.failed)
 
     def edges(self, snapshot: Snapshot, party_state: PartyState) -> pd.DataFrame:
         """The edges along which failure passes from `source` to `target`, positions of parties.

@@ -9,6 +9,7 @@ import pandas as pd
 
 from riskgraph.features.wording import Phrases, recognised
 from riskgraph.models.explaining.phrases import Phrase, spoken
+from riskgraph.network.neighbour_names import DEFAULTS, FAR, NEAR, TIES, TYPICAL, parts_of
 
 # The fact of all the features that measure counterparties' risk, which named ones can stand for.
 COUNTERPARTIES = "counterparties"
@@ -41,6 +42,14 @@ CENTRAL = _position(
     "the borrower is closely tied to many other businesses",
 )
 CIRCLE = "the borrower's trading circle"
+WHO = {
+    NEAR: "its counterparties",
+    FAR: "its counterparties' own partners",
+    "customers": "its customers",
+    "suppliers": "its suppliers",
+    "links in": "parties linked to it",
+    "links out": "parties it is linked to",
+}
 SIMILAR = "the borrower's figures, taken together, resemble those of riskier borrowers"
 _similar: Callable[..., Phrase] = partial(
     Phrase.of, fact="similar borrowers", says=SIMILAR, blank=SIMILAR
@@ -151,12 +160,43 @@ def network_phrase(name: str) -> Phrase | None:
     >>> network_phrase("links in (guarantee)").sentence(2)
     'The number of links (guarantee) to the borrower is 2'
     """
+    if parts := parts_of(name.removeprefix("network ")):
+        return _of_neighbours(*parts)
     name, _, kind = name.removeprefix("network ").partition(" (")
     phrase = recognised(name, RISK, COUNTERPARTIES) or recognised(name, STRUCTURE, "network")
     if phrase and kind:
         subject = phrase.subject.replace("links", f"links ({spoken(kind)}", 1)
         return _tied(subject, phrase.fact, sources=phrase.sources)
     return phrase
+
+
+def _of_neighbours(reach: str, measure: str) -> Phrase:
+    """The words for a mean over neighbours.
+
+    >>> _of_neighbours("links in (guarantee)", "typical debt_ratio").sentence(0.8)
+    'The typical debt ratio of parties linked to it (guarantee) is 0.8'
+    """
+    way, _, kind = reach.partition(" (")
+    who = WHO[way] + (f" ({spoken(kind)}" if kind else "")
+    if measure == DEFAULTS:
+        return _tied(
+            f"the share of {who} that defaulted",
+            "circle's risk" if reach == FAR else COUNTERPARTIES,
+            f"{{value}} of {who} with a known outcome defaulted",
+            unit="percent",
+            blank=f"no outcome is known for any of {who}",
+            sources=("network",),
+        )
+    if measure == TIES:
+        subject = f"the typical number of ties of {who}"
+        return _tied(subject, "trading partners", unit="whole", sources=("network",))
+    column = spoken(measure.removeprefix(TYPICAL))
+    return _tied(
+        f"the typical {column} of {who}",
+        f"counterparties' {column}",
+        blank=f"the {column} of {who} is not known",
+        sources=("network",),
+    )
 
 
 def counterparty_names(blame: pd.DataFrame) -> pd.Series:

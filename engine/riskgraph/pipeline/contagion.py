@@ -1,7 +1,7 @@
 """The network's features for rows: from a snapshot, from priors, and from the cascade."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +12,16 @@ from riskgraph.features.history import delinquency
 from riskgraph.keys import within
 from riskgraph.moments import DAY, DAYS_PER_MONTH, end_of
 from riskgraph.network import cascade as cascades
+from riskgraph.network import neighbour_names
 from riskgraph.network.cascade import Cascade, Case, PartyState
+from riskgraph.network.communities.leiden import hubs
+from riskgraph.network.contagion.summaries import RECENT_MONTHS
+from riskgraph.network.neighbours import Neighbours
 from riskgraph.network.party_features import group_of
 from riskgraph.network.propagation.pairs import either
 from riskgraph.network.snapshot import Snapshot
 from riskgraph.network.ties.edge_rule import EdgeRule
+from riskgraph.pipeline.neighbours import party_attributes
 from riskgraph.pipeline.priors import FOLDS, Priors
 from riskgraph.pipeline.view import BookView, Date
 from riskgraph.store.connection import Database
@@ -37,6 +42,8 @@ class CascadeInputs:
         The features of `[network] traits`, which edge probabilities may depend on.
     outcomes
         In a book without dates, the outcomes that may be seen, by borrower.
+    safe_hubs
+        Whether a hub that has never borrowed is taken never to fail.
     """
 
     view: BookView
@@ -44,6 +51,7 @@ class CascadeInputs:
     priors: Priors
     traits: list[str]
     outcomes: pd.Series
+    safe_hubs: bool = True
 
     def at(self, date: Date, blind_to: int | None = None) -> tuple[Snapshot, PartyState]:
         """The snapshot on a date, with each party's prior and default status.
@@ -62,9 +70,22 @@ class CascadeInputs:
             traits["delinquency"] = delinquency(view.book, parties, end_of(date), view.settings)
         if not view.status.dated:
             months = self._known_failures(parties, blind_to)
-        return snapshot, PartyState(
-            prior.fillna(self.priors.rate(blind_to)).to_numpy(), months, traits
-        )
+        prior = prior.fillna(self.priors.rate(blind_to)).to_numpy()
+        state = PartyState(prior, months, traits)
+        return snapshot, replace(state, safe=self._safe(snapshot)) if self.safe_hubs else state
+
+    def known_outcomes(self, parties: pd.Index, state: PartyState) -> np.ndarray:
+        """1 for a party that defaulted lately, 0 for a borrower known to be sound, else NaN."""
+        if not (self.view.status.dated and self.view.visibility.outcomes):
+            return self.outcomes.reindex(parties).to_numpy(float)
+        sound = (state.traits["is a borrower"] > 0) & ~state.failed
+        return np.select([state.failed_months <= RECENT_MONTHS, sound], [1, 0], np.nan)
+
+    def _safe(self, snapshot: Snapshot) -> np.ndarray:
+        parties, loans = snapshot.parties.index, self.view.book.loans
+        borrowers = loans["borrower"][~(loans["opened"] >= end_of(snapshot.date))]
+        lent_to = within(parties, borrowers)
+        return ~lent_to if lent_to.all() else ~lent_to & hubs(snapshot.ties, len(parties))
 
     def _known_failures(self, parties: pd.Index, blind_to: int | None) -> np.ndarray:
         failed = (self.outcomes.reindex(parties) == 1).to_numpy()
@@ -80,6 +101,8 @@ class Contagion:
     blind
         In a book without dates, a cascade for each fold of borrowers that saw none of the fold's
         outcomes. A borrower with an outcome gets its features from that one.
+    safe_hubs
+        As in `CascadeInputs`.
     """
 
     rule: EdgeRule
@@ -87,6 +110,8 @@ class Contagion:
     traits: list[str]
     cascade: Cascade
     blind: list[Cascade]
+    neighbours: Neighbours = field(default_factory=Neighbours)
+    safe_hubs: bool = True
 
     @classmethod
     def fit(
@@ -98,12 +123,14 @@ class Contagion:
         label: np.ndarray,
         unfitted: Cascade | None = None,
         directions: Mapping[str, str] | None = None,
+        neighbours: Neighbours | None = None,
     ) -> Self:
         """Learn from the rows whose `label` is given; `values` are their own features.
 
         The priors keep to the `directions` of those.
         """
-        unfitted, dated = unfitted or Cascade(), view.status.dated
+        unfitted, neighbours = unfitted or Cascade(), neighbours or Neighbours()
+        dated = view.status.dated
         _take_snapshots(view, rule, [date for date, _ in by_snapshot(rows)])
         weight = rows["weight"]
         if dated and view.visibility.outcomes:
@@ -118,28 +145,32 @@ class Contagion:
                 _dated_case(inputs, date, part, values.loc[part.index])
                 for date, part in by_snapshot(rows)
             ]
-            return cls(rule, priors, traits, replace(unfitted).fit(cases), [])
+            return cls(rule, priors, traits, replace(unfitted).fit(cases), [], neighbours)
         fold = priors.folds(rows["borrower"])
         fold_inputs = [inputs.at(view.date, number) for number in range(FOLDS)]
         cases = [_case(*fold_inputs[number], rows[fold == number]) for number in range(FOLDS)]
         blind = [_blind_cascade(inputs, fold_inputs[k], rows, fold, k) for k in range(FOLDS)]
-        return cls(rule, priors, traits, replace(unfitted).fit(cases), blind)
+        return cls(rule, priors, traits, replace(unfitted).fit(cases), blind, neighbours)
 
     def inputs(self, view: BookView, outcomes: pd.Series) -> CascadeInputs:
-        return CascadeInputs(view, self.rule, self.priors, self.traits, outcomes)
+        return CascadeInputs(view, self.rule, self.priors, self.traits, outcomes, self.safe_hubs)
 
     def party_features(
         self, inputs: CascadeInputs, date: Date, db: Database | None = None
     ) -> pd.DataFrame:
-        """The features of each party that has a tie. With `db`, the cascade runs in Neo4j."""
+        """The features of each party that has a tie. With `db`, Neo4j does the sums."""
         snapshot, state = inputs.at(date)
         risk = self.cascade.features(snapshot, state, db)
         parties = snapshot.parties.index
         fold = np.where(within(parties, inputs.outcomes.index), self.priors.folds(parties), -1)
         for number, cascade in enumerate(self.blind):
             risk[fold == number] = cascade.features(*inputs.at(date, number), db)[fold == number]
+        attributes = party_attributes(inputs.view, date, parties, list(self.neighbours.scales))
+        outcomes = inputs.known_outcomes(parties, state)
+        around = self.neighbours.features(snapshot, attributes, outcomes, fold, db)
         tied = np.unique(snapshot.ties[["source", "target"]])
-        return snapshot.parties.drop(columns="community").join(risk).iloc[tied]
+        features = [snapshot.parties.drop(columns="community"), risk, around]
+        return pd.concat(features, axis=1).iloc[tied]
 
     def with_own_risk(self, features: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
         """Finish the features that `for_rows` gave, with the rows' own `values`.
@@ -164,6 +195,8 @@ class Contagion:
             "ages": self.traits,
             "cascade": self.cascade.to_state(),
             "blind": [cascade.to_state() for cascade in self.blind],
+            "neighbours": self.neighbours.to_state(),
+            "safe_hubs": self.safe_hubs,
         }
 
     @classmethod
@@ -174,6 +207,8 @@ class Contagion:
             state["ages"],
             Cascade.from_state(state["cascade"]),
             [Cascade.from_state(cascade) for cascade in state["blind"]],
+            Neighbours.from_state(state.get("neighbours", Neighbours().to_state())),
+            state.get("safe_hubs", False),
         )
 
 
@@ -196,14 +231,16 @@ def for_rows(borrowers: pd.Series, parties: pd.DataFrame) -> pd.DataFrame:
     A borrower without a tie has a degree and a contagion of 0, and nothing else.
     """
     features = parties.reindex(borrowers).set_axis(borrowers.index)
-    none = [name for name in features if network_group(name) == "degree" or "contagion" in name]
+    none = [
+        name for name in features if network_group(name) == "degree" or name.startswith("contagion")
+    ]
     return features.fillna(dict.fromkeys(none, 0.0)).assign(**{BORROWER: borrowers})
 
 
 def network_group(column: str) -> str:
     """The group of a party feature, by which validation keeps or drops it."""
     try:
-        return group_of(column)
+        return neighbour_names.group_of(column) or group_of(column)
     except KeyError:
         return cascades.group_of(column)
 

@@ -28,3 +28,28 @@ def test_a_proven_group_comes_first_and_what_repeats_it_is_dropped(verdicts):
 
 def test_noise_is_not_charged_with_what_later_groups_gained(verdicts):
     assert abs(verdicts["gain"]["noise"]) < 0.015 < verdicts["gain"]["more"]
+
+
+class Scripted:
+    """Validation in which each column adds its value to the AUC, with a standard error of 0.01."""
+
+    def scores(self, X):
+        return X.iloc[0].sum()
+
+    def gain(self, challenger, holder):
+        return challenger - holder, (challenger - holder) / 0.01
+
+
+@pytest.mark.parametrize(
+    ("gains", "kept"),
+    [
+        ({"a": 0.02, "b": 0.015, "c": -0.02}, ""),
+        ({"a": 0.012, "b": 0.012, "c": 0.005}, "abc"),
+        ({"a": 0.03, "b": 0.014, "c": 0.005, "d": -0.01}, "ab"),
+        ({"a": 0.03, "b": 0.008, "c": 0.006, "d": -0.01}, "abc"),
+    ],
+)
+def test_small_gains_count_only_together_or_after_a_clear_one(gains, kept):
+    groups = {name: [name] for name in gains}
+    found = choose_groups(pd.DataFrame([gains]), [], groups, Scripted(), groups)
+    assert "".join(sorted(found["group"][found["kept"]])) == kept

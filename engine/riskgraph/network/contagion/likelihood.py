@@ -43,7 +43,7 @@ class Likelihood:
         self.stands_for = np.concatenate(stands_for)
         self.failed = np.concatenate([case.state.failed for case in cases])
         self.log_odds = np.concatenate([case.state.log_odds for case in cases])
-        self.seeding = ~self.failed & from_scores
+        self.seeding = np.concatenate([case.state.at_risk for case in cases]) & from_scores
         self.labelled = np.flatnonzero(np.concatenate(labelled))
         self.bad = np.concatenate([case.label for case in cases])[self.labelled] == 1
         # Horizons overlap, so one default labels several cases; it is evidence only once.

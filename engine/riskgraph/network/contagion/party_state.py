@@ -16,11 +16,13 @@ class PartyState:
         prior: Its pd over the horizon from its own features; a base rate if it has no loan.
         failed_months: Months since its present default began; NaN if it is not in default.
         traits: Numeric attributes, such as company age, on any scale; NaN where unknown.
+        safe: Whether it is taken never to fail, as the tax office is; by default nobody is.
     """
 
     prior: np.ndarray
     failed_months: np.ndarray
     traits: pd.DataFrame
+    safe: np.ndarray | np.bool_ = np.False_
 
     def __post_init__(self) -> None:
         if not len(self.prior) == len(self.failed_months) == len(self.traits):
@@ -32,6 +34,11 @@ class PartyState:
     @property
     def failed(self) -> np.ndarray:
         return ~np.isnan(self.failed_months)
+
+    @property
+    def at_risk(self) -> np.ndarray:
+        """Whether each party may yet fail."""
+        return ~self.failed & ~self.safe
 
     @property
     def log_odds(self) -> np.ndarray:
@@ -54,5 +61,5 @@ class Case:
 
     @property
     def labelled(self) -> np.ndarray:
-        """Whether each party can be learned from: it has a label and was not yet in default."""
-        return (self.label >= 0) & ~self.state.failed
+        """Whether each party can be learned from: it has a label and may yet fail."""
+        return (self.label >= 0) & self.state.at_risk

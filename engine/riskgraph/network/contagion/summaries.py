@@ -12,7 +12,7 @@ RECENT_MONTHS = 12
 
 def risk_around(snapshot: Snapshot, state: PartyState, edges: Edges) -> dict[str, np.ndarray]:
     """Mean pds and defaults among neighbours and community; NaN where there are none."""
-    risk = state, np.where(state.failed, 0, state.prior), state.failed_months <= RECENT_MONTHS
+    risk = state, np.where(state.at_risk, state.prior, 0), state.failed_months <= RECENT_MONTHS
     kept = edges.where(snapshot.ties["kept"].to_numpy(bool)[edges.tie])
     community = snapshot.parties["community"].to_numpy(np.int64)
     return _neighbours(kept, *risk) | _trade(snapshot, edges, *risk) | _community(community, *risk)
@@ -29,7 +29,7 @@ def _neighbours(
     return {
         "neighbours' mean pd": ratio(
             np.bincount(party, prior[neighbour], parties),
-            np.bincount(party, ~state.failed[neighbour], parties),
+            np.bincount(party, state.at_risk[neighbour], parties),
         ),
         "recently defaulted neighbours": np.bincount(party, recent[neighbour], parties),
         "months since a neighbour defaulted": latest,
@@ -62,7 +62,7 @@ def _community(
             community < 0, 0, np.bincount(community + 1, values)[community + 1] - values
         )
 
-    sound = of_the_others(~state.failed)
+    sound = of_the_others(state.at_risk)
     return {
         "community's mean pd": ratio(of_the_others(prior), sound),
         "community's default share": ratio(of_the_others(recent), sound + of_the_others(recent)),

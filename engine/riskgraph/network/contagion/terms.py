@@ -69,7 +69,7 @@ class Edges(NamedTuple):
 
     @classmethod
     def of(cls, snapshot: Snapshot, state: PartyState, stable_only: bool) -> "Edges":
-        """Every edge into a party that is not in default."""
+        """Every edge into a party that may yet fail."""
         ties = snapshot.ties
         if len(state.prior) != len(snapshot.parties):
             raise ValueError("The party state must have a row for each party of the snapshot.")
@@ -77,7 +77,7 @@ class Edges(NamedTuple):
         tie = np.flatnonzero((one != other) & (ties["kept"].to_numpy(bool) | (not stable_only)))
         source, target = np.append(one[tie], other[tie]), np.append(other[tie], one[tie])
         edges = cls(source, target, np.tile(tie, 2), np.repeat([True, False], len(tie)))
-        return edges.where(~state.failed[target])
+        return edges.where(state.at_risk[target])
 
     def where(self, chosen: np.ndarray) -> "Edges":
         return Edges(*(column[chosen] for column in self))

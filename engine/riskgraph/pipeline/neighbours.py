@@ -1,0 +1,50 @@
+"""The attributes that parties show to their neighbours, and which of them a model may read."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.features.attributes import own_features
+from riskgraph.keys import within
+from riskgraph.network.neighbours import Neighbours
+from riskgraph.network.snapshot import Snapshot
+from riskgraph.pipeline.view import BookView, Date
+from riskgraph.timeline.loan_status import UNLABELLED
+
+
+def choose_neighbours(
+    snapshot: Snapshot,
+    rows: pd.DataFrame,
+    values: pd.DataFrame,
+    label: np.ndarray,
+    personal: Collection[str],
+) -> Neighbours:
+    """The features of neighbours to try, by the rows whose `label` is given.
+
+    No `personal` feature is read. A model may be allowed a borrower's own age or sex, but never
+    those of the people around it.
+    """
+    known = label != UNLABELLED
+    numbers = values[known].select_dtypes("number")
+    borrowers = within(snapshot.parties.index, rows["borrower"])
+    usable = numbers.drop(columns=list(personal), errors="ignore")
+    return Neighbours.choose(snapshot, borrowers, usable, label[known])
+
+
+def party_attributes(
+    view: BookView, date: Date, parties: pd.Index, columns: list[str]
+) -> pd.DataFrame:
+    """The parties' own features on a date: the median over each one's performing loans.
+
+    A party without such a loan has only what the parties file says of it.
+    """
+    rows, own = view.open_loans(date)
+    table = own.values.reindex(columns=columns).groupby(rows["borrower"]).median()
+    if columns and view.settings.parties is not None:
+        others = parties[~within(parties, table.index)]
+        no_loans = view.book.loans[:0].reindex(range(len(others))).assign(borrower=others)
+        features = own_features(view.rows(no_loans, date), view.settings)
+        described = {each.name: each.values for each in features if each.name in columns}
+        table = pd.concat([table, pd.DataFrame(described, no_loans.index).set_axis(others)])
+    return table.reindex(parties).astype(float)
