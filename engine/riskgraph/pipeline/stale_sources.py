@@ -39,7 +39,7 @@ def refuse_stale_sources(
     needed = dict.fromkeys(_of_features(model) if model else (), trained)
     needed |= dict.fromkeys(_of_defaults(stored, settings))
     for key in (key for key in needed if key in stored.catalog.tables):
-        shortest = SHORTEST_FOR_LOANS if key == "loans" else SHORTEST
+        shortest = SHORTEST_FOR_LOANS if key == "loans" else max(SHORTEST, _period(stored[key]))
         if (last := stopped_on(_days(key, stored[key]), date, needed[key], shortest)) is not None:
             raise InputError(
                 f"The table {name_of(key)} stops on {last} while the book goes on to "
@@ -65,6 +65,12 @@ def stopped_on(
     if trained is not None and days[0] <= (then := np.datetime64(trained, "D")):
         allowed += then - days[days <= then][-1]
     return days[-1] if today - days[-1] > allowed else None
+
+
+def _period(table: pd.DataFrame) -> np.timedelta64:
+    """The usual gap between a history's dates. Yearly accounts arrive in a season, then pause."""
+    dates = np.sort(table["date"].unique()) if "known" in table else np.empty(0)
+    return np.median(np.diff(dates)) if len(dates) > 1 else SHORTEST
 
 
 def _days(key: str, table: pd.DataFrame) -> np.ndarray:

@@ -22,7 +22,7 @@ from riskgraph.pipeline.view import Date
 from riskgraph.store.locks import state_folder
 
 # With nothing else amiss, a pd must have grown by one of these multiples and by its least rise.
-LEAPS = {1: 0.1, 2: 0.05, 4: 0.01}
+LEAPS = {1: 0.1, 4: 0.03, 10: 0.005}
 # A counterparty's failure must have added a tenth to the pd, and this much.
 LEAST_HIT, LEAST_HIT_RISE = 0.1, 0.001
 # Any other counterparty is named if it accounts for at least this share of the rise.
