@@ -59,9 +59,9 @@ class Network:
         """The day of the first payment, if there was one by then."""
         return self._reader.first_payment if self._reader.months_on_file(date) else None
 
-    def ties(self, date: Date) -> tuple[pd.Index, pd.DataFrame]:
+    def ties(self, date: Date, debtors_only: bool = False) -> tuple[pd.Index, pd.DataFrame]:
         """Every borrower and tied party, and the measured ties between their positions."""
-        return self._ties(self._reader.ties(_day(date), self.months), date, debtors_only=False)
+        return self._ties(self._reader.ties(_day(date), self.months), date, debtors_only)
 
     def learn_rule(self, date: Date, debtors_only: bool = False) -> EdgeRule:
         """The edge rule and resolution that give the most stable communities."""
@@ -73,8 +73,10 @@ class Network:
         (stored,) = self._cached(["rule", debtors_only], date, learn)
         return EdgeRule.from_state(json.loads(stored["state"].item()))
 
-    def snapshot(self, date: Date, rule: EdgeRule, failed: pd.Series) -> Snapshot:
-        """Parties, their features and their ties.
+    def snapshot(
+        self, date: Date, rule: EdgeRule, failed: pd.Series, featured: bool = True
+    ) -> Snapshot:
+        """Parties, their communities and ties and, if `featured`, their features.
 
         `failed` gives, by party id, the day on which its present default began. A defaulter stops
         paying, so its payment ties are read from the window that ended then. Features and
@@ -84,7 +86,19 @@ class Network:
         failed = pd.to_datetime(failed).dt.normalize().set_axis(failed.index.astype("str"))
         failed = failed[failed < end_of(day)].sort_index()
         key = ["snapshot", rule.choices(), failed.index.tolist(), failed.astype("str").tolist()]
-        return Snapshot(date, *self._cached(key, day, lambda: self._snapshot(day, rule, failed)))
+        parties, ties = self._cached(key, day, lambda: self._snapshot(day, rule, failed))
+        if featured:
+            partition = parties["community"]
+            (parties,) = self._cached(
+                ["features", key], day, lambda: [self._features(day, rule, partition)]
+            )
+        return Snapshot(date, parties, ties)
+
+    def stabilities(self, date: Date, rule: EdgeRule, partition: pd.Series) -> pd.DataFrame:
+        """How well each party's community in a snapshot has held since a month before."""
+        last = None if date is None else windows.months_before(date.normalize(), 1)
+        before = self._partition(last, rule) if last and self.has_ties(last) else None
+        return tracking.stabilities(before, partition).round(DECIMALS)
 
     def history(self, date: Date, rule: EdgeRule) -> CommunityHistory:
         """Communities with lasting ids, over a bounded series of periods that ends at `date`."""
@@ -122,23 +136,20 @@ class Network:
     def _snapshot(self, date: Date, rule: EdgeRule, failed: pd.Series) -> list[pd.DataFrame]:
         sums = self._reader.ties(date, self.months)
         ids, ties = self._ties(sums, date, rule.debtors_only)
-        partition, present = self._partition(date, rule), ties
+        partition = self._partition(date, rule, (ids, ties))
         if date is not None and len(failed):
             sums = self._reader.moved_back(sums, failed, date, self.months)
             ids, ties = self._ties(sums, date, rule.debtors_only, also=ids)
-            present = _placed(present, ids.get_indexer(partition.index))
             partition = partition.reindex(ids, fill_value=NONE)
         ties = ties.assign(
             kept=rule.keeps(ties),
             same_community=leiden.same_community(ties, partition.to_numpy()),
         )
-        parties = self._features(date, rule, present, partition)
-        return [parties.round(DECIMALS), ties[TIE_COLUMNS].round(DECIMALS)]
+        return [partition.to_frame(), ties[TIE_COLUMNS].round(DECIMALS)]
 
-    def _features(
-        self, date: Date, rule: EdgeRule, ties: pd.DataFrame, partition: pd.Series
-    ) -> pd.DataFrame:
-        ids, ties = partition.index, ties.assign(kept=rule.keeps(ties))
+    def _features(self, date: Date, rule: EdgeRule, partition: pd.Series) -> pd.DataFrame:
+        ids, (tied, ties) = partition.index, self.ties(date, rule.debtors_only)
+        ties = _placed(ties, ids.get_indexer(tied)).assign(kept=rule.keeps(ties))
         edges = leiden.kept_edges(ties, len(ids))
         features = {
             "community": partition.to_numpy(),
@@ -146,15 +157,16 @@ class Network:
             "harmonic centrality": harmonic.harmonic(self.db, edges, ids, self.seed),
             **summaries(ties, edges, partition.to_numpy()),
         }
-        last = None if date is None else windows.months_before(date, 1)
-        before = self._partition(last, rule) if last and self.has_ties(last) else None
-        return pd.DataFrame(features, index=ids).join(tracking.stabilities(before, partition))
+        table = pd.DataFrame(features, index=ids).round(DECIMALS)
+        return table.join(self.stabilities(date, rule, partition))
 
-    def _partition(self, date: Date, rule: EdgeRule) -> pd.Series:
-        """Each party's community, by id."""
+    def _partition(
+        self, date: Date, rule: EdgeRule, measured: tuple[pd.Index, pd.DataFrame] | None = None
+    ) -> pd.Series:
+        """Each party's community, by id. `measured` are the date's `ties`, if they are at hand."""
 
         def find() -> list[pd.DataFrame]:
-            ids, ties = self._ties(self._reader.ties(date, self.months), date, rule.debtors_only)
+            ids, ties = measured or self.ties(date, rule.debtors_only)
             edges = leiden.kept_edges(ties.assign(kept=rule.keeps(ties)), len(ids))
             with leiden.leiden(self.db, edges, len(ids), self.seed) as at_scale:
                 return [pd.DataFrame({"community": at_scale(rule.scale)}, index=ids)]
