@@ -22,7 +22,7 @@ LATER_SHARE = 0.01
 def own_features(rows: pd.DataFrame, settings: Settings) -> Iterator[FeatureColumn]:
     """Attributes as they are, except that dates become ages and optional fields become flags."""
     thin, region = settings.thin_file or ThinFile(), region_column(settings)
-    columns = list(_columns(rows, settings))
+    columns = list(own_columns(rows, settings))
     _check_names([column for column, _ in columns], thin, region)
     moments = rows["moment"].where(rows["moment"] < END_OF_TIME)
     clock = aged_at(rows, settings)
@@ -82,7 +82,7 @@ def recorded_later(rows: pd.DataFrame, settings: Settings) -> dict[str, str]:
     Such a column, like the date of the last payment, was written with hindsight.
     """
     reasons = {}
-    for column, table in _columns(rows, settings):
+    for column, table in own_columns(rows, settings):
         dates = pd.Series(column.values)
         if kind_of(dates) == "time" and allowed(column.source, table):
             later = (dates.dt.normalize() > rows["opened"]).sum() / max(dates.count(), 1)
@@ -98,7 +98,7 @@ def region_column(settings: Settings) -> str | None:
     return None if settings.regions is None else settings.regions.column or settings.regions.id
 
 
-def _columns(rows: pd.DataFrame, settings: Settings) -> Iterator[tuple[FeatureColumn, Source]]:
+def own_columns(rows: pd.DataFrame, settings: Settings) -> Iterator[tuple[FeatureColumn, Source]]:
     """Every attribute as it stands, with the settings of its table."""
     of_loan = attributes(rows)
     for name in of_loan.columns:

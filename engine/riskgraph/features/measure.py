@@ -1,11 +1,12 @@
 """Every feature that needs no fitting, for rows that each have a moment of their own."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from riskgraph.features.attributes import own_features, recorded_later, timing_features
+from riskgraph.features.derived import derived_features, operands
 from riskgraph.features.earlier import earlier_loan_features
 from riskgraph.features.events import details, event_features
 from riskgraph.features.feature import FeatureColumn, candidates
@@ -30,6 +31,7 @@ class Measured:
         source: The user's column that each came from or, for a count of rows, the table's name.
         undated: The features that rest on values which count as known from the start.
         left_out: The user's columns that gave no feature, each with the reason.
+        operands: The columns that `[derived]` reads.
     """
 
     values: pd.DataFrame
@@ -37,6 +39,7 @@ class Measured:
     source: dict[str, str]
     undated: set[str]
     left_out: dict[str, str]
+    operands: dict[str, FeatureColumn] = field(default_factory=dict)
 
 
 def measure(
@@ -64,12 +67,14 @@ def measure(
         source={name: feature.source for name, feature in features.items()},
         undated={name for name, feature in features.items() if feature.undated},
         left_out=_left_out(book, rows, settings),
+        operands=operands(rows, settings),
     )
 
 
 def _features(
     book: Book, rows: pd.DataFrame, settings: Settings, spells: pd.DataFrame | None
 ) -> Iterator[FeatureColumn]:
+    yield from derived_features(rows, settings)
     yield from own_features(rows, settings)
     yield from timing_features(rows, settings)
     thin, loans = settings.thin_file, settings.loans

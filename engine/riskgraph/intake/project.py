@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ValidationError
 
 from riskgraph.errors import InputError, nearest
+from riskgraph.intake.expressions import columns_of, parse
 from riskgraph.intake.passwords import without_passwords
 from riskgraph.intake.settings import Repeated, Settings, Source
 
@@ -156,6 +157,7 @@ def _section_in(annotation: Any) -> type[BaseModel] | None:
 def _conflicts(settings: Settings) -> Iterator[str]:
     yield from _default_conflicts(settings)
     yield from _model_conflicts(settings)
+    yield from _derived_conflicts(settings)
     for history in settings.history:
         if (history.party is None) == (history.loan is None):
             yield f"[[history]] {history.name!r} needs exactly one of `party` and `loan`"
@@ -217,6 +219,21 @@ def _model_conflicts(settings: Settings) -> Iterator[str]:
         yield "[model] takes `test_from` or `split`, not both"
     if model.test_from and not dated:
         yield "[model] `test_from` needs dates; set [loans] `opened`"
+
+
+def _derived_conflicts(settings: Settings) -> Iterator[str]:
+    loans, churned = settings.loans, settings.parties and settings.parties.churned
+    afterwards = {loans.outcome, loans.defaulted, loans.closed, loans.return_, churned}
+    for derived, text in settings.derived.items():
+        try:
+            names = columns_of(parse(text))
+        except InputError as error:
+            yield f"[derived] {derived}: {error}"
+            continue
+        for name in afterwards.intersection(names):
+            yield f"[derived] {derived} reads {name!r}, which tells the outcome"
+        for name in sorted(settings.derived.keys() & names):
+            yield f"[derived] {derived} reads {name!r}, which is derived too; write it out in full"
 
 
 def _reading_conflicts(section: Source) -> Iterator[str]:

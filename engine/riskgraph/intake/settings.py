@@ -256,6 +256,7 @@ class Settings(Section):
     groups: GroupSettings = GroupSettings()
     model: ModelSettings = ModelSettings()
     ecl: Ecl = Ecl()
+    derived: dict[str, str] = {}
     bins: dict[str, list[float] | list[list[Value]]] = {}
     monotone: dict[str, Literal["ascending", "descending", "free", "none", "auto"]] = {}
     scorecard: ScorecardSettings = ScorecardSettings()

@@ -7,6 +7,7 @@ from riskgraph.models.estimator import check_columns
 
 Monotone = str | Mapping[str, str] | None
 SIGNS = {"ascending": 1, "descending": -1}
+DIRECTIONS = {1: "ascending", -1: "descending", 0: "free"}
 OPPOSITE = {"ascending": "descending", "descending": "ascending"}
 # "free" may move the pd either way, "none" does not move it, and "auto" is left to the evidence.
 CHOICES = (*SIGNS, "free", "none", "auto")
@@ -32,6 +33,15 @@ def by_column(monotone: Monotone, columns: Sequence[str], numbers: Sequence[str]
                 "order; give it as numbers."
             )
     return dict(monotone)
+
+
+def together(direction: str, sign: int) -> str:
+    """A feature's direction once it also has an effect of this sign, with 0 for either way.
+
+    >>> together("none", 1), together("ascending", 1), together("ascending", -1)
+    ('ascending', 'ascending', 'free')
+    """
+    return DIRECTIONS[sign] if direction in ("none", DIRECTIONS[sign]) else "free"
 
 
 def _check(setting: str, direction: object) -> None:

@@ -5,7 +5,7 @@ does. A direction holds for the final pd only if none of them can work against i
 """
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,19 +20,21 @@ from riskgraph.models.ensemble.directions import choose_directions
 from riskgraph.models.ensemble.regressions import fit_binner
 from riskgraph.models.monotone import OPPOSITE, SIGNS
 from riskgraph.models.rows import Rows
+from riskgraph.pipeline.derived import Ways, inherited_directions, slopes_of, through_derived
 from riskgraph.threads import one_blas_thread
 from riskgraph.timeline.loan_status import UNLABELLED
 
 # The layers whose features are a user's column, or a plain summary of one.
 FROM_COLUMNS = ("loan", "borrower", "history", "earlier loans")
-CONTAGION_GROUPS = ("cascade", "neighbourhood risk")
+CONTAGION_GROUPS = ("cascade", "neighbourhood risk", "neighbours' outcomes")
 SET, ARREARS, CONTAGION = "It is set in [monotone]", "It measures arrears", "It measures contagion"
 AGE = "Being older never counts against a person"
 BY_EVIDENCE = {
     "ascending": "Held-out rows do not object",
     "descending": "Held-out rows do not object",
-    "free": "It holds categories, its trend turns, or held-out rows object to one way",
-    "none": "Held-out rows give it no support",
+    "free": "It holds categories, its trend turns, held-out rows object to one way, or it "
+    "also acts through another feature",
+    "none": "It adds nothing on held-out rows, and tells nothing alone",
 }
 
 
@@ -45,24 +47,31 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True)
 class Directions:
-    """The `rules` for a book's own features, which hold whatever the evidence."""
+    """The `rules` for a book's own features, which hold whatever the evidence.
+
+    `slopes` says how each derived column moves with each column that it reads.
+    """
 
     rules: dict[str, Rule]
     settings: Settings
+    slopes: dict[tuple[str, str], Ways] = field(default_factory=dict)
 
     @classmethod
     def of(
         cls, measured: Measured, settings: Settings, target: str, ages: Mapping[str, str]
     ) -> Self:
         """The rules for a target. Settings and arrears speak of default, and not of churn."""
+        slopes = slopes_of(measured, settings)
         if target != "default":
             unbound = settings.model_copy(update={"monotone": {}})
-            return cls(dict.fromkeys(measured.values, Rule("auto", "")), unbound)
+            return cls(dict.fromkeys(measured.values, Rule("auto", "")), unbound, slopes)
         rules = dict(_of_arrears(measured, settings))
         rules |= {name: Rule(direction, AGE) for name, direction in ages.items()}
         # A column speaks for its summaries, unless one of them is named itself.
         for name in sorted(settings.monotone, key=measured.values.columns.__contains__):
             rules |= dict(_from_column(name, Rule(settings.monotone[name], SET), measured))
+        for name, (direction, column) in inherited_directions(measured, settings).items():
+            rules[name] = Rule(direction, f"It must keep to the direction of {column}")
         for name, setting in _regrouped(settings).items():
             if name in cls(rules, settings).bound:
                 raise InputError(
@@ -70,7 +79,7 @@ class Directions:
                     f'take it out of that setting, or set it to "free" in [monotone].'
                 )
             rules[name] = Rule("free", f"It is named in {setting}")
-        return cls(rules, settings)
+        return cls(rules, settings, slopes)
 
     @property
     def bound(self) -> list[str]:
@@ -111,7 +120,7 @@ class Directions:
     ) -> pd.DataFrame:
         """Each `feature`, its `direction` and `why`. Those `in_factors` have a second effect."""
         rules, lines = self.rules | self.of_network(groups), []
-        for name, direction in fitted.items():
+        for name, direction in through_derived(fitted, self.slopes).items():
             why = rules[name].why if name in rules else ""
             if name in in_factors and direction != "free":
                 direction, why = (
@@ -130,6 +139,8 @@ def required_by(rules: Mapping[str, Rule]) -> dict[str, str]:
 def binner_for(columns: Collection[str], settings: Settings) -> SubFeatureBinner:
     """An unfitted binner with the special codes and fixed bins of these columns."""
     codes = settings.model.special_codes
+    if isinstance(codes, list) and codes and settings.derived:
+        codes = {name: codes for name in columns if name not in settings.derived}
     codes = among(codes, columns) if isinstance(codes, dict) else codes
     return SubFeatureBinner(
         special_codes=codes or None, fixed_bins=among(settings.bins, columns) or None

@@ -13,7 +13,7 @@ def check_reason_codes(settings: Settings, book: Book) -> None:
     """Refuse a name that is no column, table or feature, or that stands under two codes."""
     if not settings.reasons:
         return
-    known, codes = {COUNTERPARTIES, "network"}, dict[str, str]()
+    known, codes = {COUNTERPARTIES, "network", *settings.derived}, dict[str, str]()
     known |= {each.name if isinstance(each, Repeated) else key for key, each in sections(settings)}
     for table in (
         book.loans,

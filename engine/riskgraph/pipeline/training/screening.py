@@ -10,6 +10,7 @@ from riskgraph.features.series import LEVEL
 from riskgraph.intake.settings import Settings, ThinFile
 from riskgraph.models.leaks import screen
 from riskgraph.models.lifetime.economy import learn_effects
+from riskgraph.pipeline.derived import made_from_leaks
 from riskgraph.pipeline.training.sample import Sample
 from riskgraph.timeline.asof import defaults_are_dated
 from riskgraph.timeline.loan_status import UNLABELLED
@@ -53,6 +54,8 @@ def screen_columns(sample: Sample, measured: Measured, settings: Settings) -> Ca
     )
     if (term := settings.loans.term) in reasons and MONTHS_LEFT in values and _varies(values[term]):
         reasons[MONTHS_LEFT] = f"it is made from {term}"
+    leaks = [name for name in reasons if _varies(values[name])]
+    reasons = made_from_leaks(leaks, settings) | reasons
     left_out = {
         measured.source[name] if name in measured.undated else name: reason
         for name, reason in reasons.items()

@@ -182,10 +182,11 @@ def criterion_layers(
 def check_names(view: BookView, measured: Measured, table: FeatureTable) -> None:
     """Refuse bins, codes or a direction for a feature that does not exist."""
     codes, features = view.settings.model.special_codes, {*measured.values, *table.X}
+    read = measured.operands.keys()
     named: dict[str, Collection[str]] = {
         "[bins]": view.settings.bins,
-        "[monotone]": set(view.settings.monotone).difference(measured.source.values()),
-        "special_codes": codes if isinstance(codes, dict) else {},
+        "[monotone]": set(view.settings.monotone).difference(measured.source.values(), read),
+        "special_codes": codes.keys() - read if isinstance(codes, dict) else {},
     }
     for setting, names in named.items():
         for name in sorted(set(names) - features):

@@ -15,6 +15,7 @@ from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
 from riskgraph.models.drift import Spread
 from riskgraph.models.grades import Grades
 from riskgraph.network.ties.edge_rule import EdgeRule
+from riskgraph.pipeline.derived import check_unprotected, columns_behind
 from riskgraph.pipeline.directions import Directions, among
 from riskgraph.pipeline.explainer import Explainer
 from riskgraph.pipeline.features import (
@@ -78,6 +79,7 @@ def run_study(
     log.info("Measuring and screening %s rows", f"{len(sample.rows):,}")
     measured = view.measure(sample.rows)
     protection = find_protected(view, sample.rows, measured)
+    check_unprotected(measured, protection, view.settings)
     view = protection.shielded(view, measured)
     settings = view.settings
     candidates = screen_columns(sample, protection.permitted(measured), settings)
@@ -123,7 +125,7 @@ def run_study(
         pipeline=pipeline,
         layers={name: layers[name] for name in choice.columns},
         network_groups=kept,
-        needs=sorted({measured.source[name] for name in described}),
+        needs=sorted({c for name in described for c in columns_behind(name, measured, settings)}),
         estimator=estimator,
         forecaster=returns.forecaster if returns else None,
         held_out=held_out.figures(),
