@@ -1,4 +1,4 @@
-// Replace all of each subject's rows in a dated table.
+// Write whole pages of a dated table.
 UNWIND $nodes AS properties
-MERGE (node:RiskgraphRows {table: properties.table, subject: properties.subject})
+MERGE (node:RiskgraphPage {table: properties.table, page: properties.page})
 SET node = properties

@@ -1,3 +1,3 @@
-// A dated table has one node for each subject.
-CREATE CONSTRAINT riskgraph_rows IF NOT EXISTS
-FOR (node:RiskgraphRows) REQUIRE (node.table, node.subject) IS UNIQUE
+// A dated table has one node for each page.
+CREATE CONSTRAINT riskgraph_page IF NOT EXISTS
+FOR (node:RiskgraphPage) REQUIRE (node.table, node.page) IS UNIQUE

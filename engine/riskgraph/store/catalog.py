@@ -89,13 +89,16 @@ class Header:
         revision: The token of the last load to begin writing.
         loading: Whether that load is unfinished.
         catalog: `None` until a first load has finished.
+        has_subjects: Whether any node is left in which format 1 kept a subject's dated rows.
     """
 
+    format: int
     project: str
     folder: str
     revision: str
     loading: bool
     catalog: Catalog | None
+    has_subjects: bool
 
 
 def table_key(table: str, name: str) -> str:
@@ -130,7 +133,7 @@ def read_header(db: Database) -> Header | None:
         catalog = Catalog.model_validate_json(node["catalog"]) if node["catalog"] else None
         if catalog and node["format"] == 1:
             _from_format_1(catalog)
-        return Header(node["project"], node["folder"], node["revision"], node["loading"], catalog)
+        return Header(**node | {"catalog": catalog})
     return None
 
 

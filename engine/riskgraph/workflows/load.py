@@ -20,6 +20,7 @@ from riskgraph.store.catalog import (
 )
 from riskgraph.store.connection import connect
 from riskgraph.store.loading.draft import Draft
+from riskgraph.store.loading.migration import migrate
 from riskgraph.store.loading.planning import Counts, plan_load
 from riskgraph.store.loading.reconcile.stage import Reconciler
 from riskgraph.store.loading.reconcile.totals import ControlTotals, control_totals
@@ -110,6 +111,8 @@ def load(
         if header:
             check_owner(header, adopt or project_id(folder))
         found = header.catalog if header and not replace else None
+        if header and found and not dry_run:
+            migrate(db, header, found)
         if header and header.loading and found:
             if dry_run:
                 raise BusyError("The last load was interrupted; run `riskgraph load` to finish it.")

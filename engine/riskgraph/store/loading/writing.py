@@ -53,12 +53,16 @@ def commit(
 
 def roll_back(db: Database, token: str, catalog: Catalog) -> None:
     """Take back the unfinished load `token`, which leaves the book as `catalog` describes it."""
-    changes = [
+    _apply(db, [change.undone() for change in journal(db, token)])
+    _finish(db, token, catalog)
+
+
+def journal(db: Database, token: str) -> list[Change]:
+    """The changes that the unfinished load `token` set out to write."""
+    return [
         Change(part["table"], *(_read_journal(db, token, part["table"], side) for side in SIDES))
         for part in db.read("store/journal_tables", token=token)
     ]
-    _apply(db, [change.undone() for change in changes])
-    _finish(db, token, catalog)
 
 
 def _apply(db: Database, changes: Sequence[Change]) -> None:
@@ -76,10 +80,10 @@ def _finish(db: Database, token: str, catalog: Catalog) -> None:
         "store/finish", token=token, date=catalog.date, catalog=catalog.model_dump_json()
     ):
         raise BusyError("Another load took over the book while this one was writing; try again.")
-    _drain(db, "store/drop_journal")
+    drain(db, "store/drop_journal")
 
 
-def _drain(db: Database, query: str) -> None:
+def drain(db: Database, query: str) -> None:
     """Repeat a query that deletes a batch until it finds nothing."""
     while db.write(query)[0]["deleted"]:
         pass
@@ -105,8 +109,8 @@ def _read_journal(db: Database, token: str, table: str, side: str) -> pd.DataFra
 
 def _forget(db: Database) -> None:
     """Delete whatever the graph holds of an earlier book, without trusting any record of it."""
-    _drain(db, "store/forget_ties")
-    _drain(db, "store/forget_records")
+    drain(db, "store/forget_ties")
+    drain(db, "store/forget_records")
     for key in ("loans", "nodes"):
         ids = layout_of(key).read(db, {"id": "text"})
         layout_of(key).drop(db, Change(key, ids, ids.iloc[:0]))

@@ -7,7 +7,7 @@ from riskgraph.store.tables.links import LinkLayout
 from riskgraph.store.tables.nodes import LoanLayout, PartyNodeLayout, PartyRowLayout
 from riskgraph.store.tables.payments import PaymentLayout
 
-__all__ = ["Change", "TableLayout", "layout_of"]
+__all__ = ["ArrayLayout", "Change", "TableLayout", "layout_of"]
 
 _LAYOUTS: dict[str, type[TableLayout]] = {
     "nodes": PartyNodeLayout,
