@@ -2,11 +2,15 @@
 
 python benchmarks/scale.py                  100,000, a million and ten million payments
 python benchmarks/scale.py 1000000          one size
+python benchmarks/scale.py --beside ../old  also another checkout on the same books, with ratios
+
+A checkout from before both models were trained by default needs `--scoring monitoring`.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,9 +26,10 @@ import psutil
 MONTHS = 36
 PAYMENTS_PER_FIRM = 61
 GB = 2**30
+HERE = Path(__file__).resolve().parents[1]
 
 
-def write_book(folder: Path, payments: int) -> None:
+def write_book(folder: Path, payments: int, scoring: str | None) -> None:
     """A book up to two days before its end, with the last day's payments set aside."""
     from riskgraph.synthetic.economy import generate
 
@@ -32,12 +37,14 @@ def write_book(folder: Path, payments: int) -> None:
     until = economy.date - pd.Timedelta(days=2)
     economy.write(folder, until)
     settings = folder / "riskgraph.toml"
-    settings.write_text(settings.read_text().replace("payments.csv", "payments*.csv"))
+    text = settings.read_text().replace("payments.csv", "payments*.csv")
+    if scoring:
+        text = text.replace("[model]\n", f'[model]\nscoring = "{scoring}"\n')
+    settings.write_text(text)
     economy.payments[economy.payments["date"] == economy.date].to_csv(folder / "next", index=False)
     application = economy.loans.tail(1).drop(columns=["opened", "closed", "defaulted"])
     application.assign(loan="new").to_csv(folder / "application.csv", index=False)
     print(f"{len(economy.payments):,} payments, {economy.loans['firm'].nunique():,} borrowers")
-    print(f"  in {folder}")
 
 
 @contextmanager
@@ -58,16 +65,21 @@ def peaks(*processes: psutil.Process) -> Iterator[list[int]]:
     done.set()
 
 
-def command(folder: Path, *arguments: str) -> psutil.Popen:
-    line = [sys.executable, "-m", "riskgraph", *arguments, "--json"]
-    return psutil.Popen(line, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+def command(checkout: Path, folder: Path, *arguments: str) -> psutil.Popen:
+    return psutil.Popen(
+        [sys.executable, "-m", "riskgraph", *arguments, "--json"],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(checkout / "engine")},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
 
 
-def time_commands(folder: Path, server: psutil.Process) -> pd.Series:
+def time_commands(checkout: Path, folder: Path, server: psutil.Process) -> pd.Series:
     seconds = {}
 
     def timed(name: str, *arguments: str) -> dict:
-        start, process = time.perf_counter(), command(folder, *arguments)
+        start, process = time.perf_counter(), command(checkout, folder, *arguments)
         with peaks(process, server) as most:
             printed = process.communicate()[0]
         seconds[name] = time.perf_counter() - start
@@ -95,15 +107,30 @@ def time_commands(folder: Path, server: psutil.Process) -> pd.Series:
     return pd.Series(seconds)
 
 
-def time_book(payments: int, keep: bool) -> pd.Series:
-    with nullcontext(tempfile.mkdtemp()) if keep else tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        subprocess.run([sys.executable, __file__, str(payments), "--write", name], check=True)
-        try:
-            status = json.loads(command(folder, "db", "start").communicate()[0])
-            return time_commands(folder, psutil.Process(status["pid"]))
-        finally:
-            command(folder, "db", "stop").communicate()
+def time_project(checkout: Path, folder: Path) -> pd.Series:
+    print(f"{checkout}, in {folder}")
+    try:
+        status = json.loads(command(checkout, folder, "db", "start").communicate()[0])
+        return time_commands(checkout, folder, psutil.Process(status["pid"]))
+    finally:
+        command(checkout, folder, "db", "stop").communicate()
+
+
+def time_book(payments: int, options: argparse.Namespace) -> pd.Series:
+    with nullcontext(tempfile.mkdtemp()) if options.keep else tempfile.TemporaryDirectory() as name:
+        folder = Path(name) / "ours"
+        folder.mkdir()
+        scoring = ["--scoring", options.scoring] if options.scoring else []
+        write = [sys.executable, __file__, str(payments), "--write", folder, *scoring]
+        subprocess.run(write, check=True)
+        if not options.beside:
+            return time_project(HERE, folder)
+        theirs = time_project(
+            options.beside.resolve(), shutil.copytree(folder, Path(name) / "other")
+        )
+        ours = time_project(HERE, folder)
+        print(pd.DataFrame({"other": theirs, "ours": ours, "times faster": theirs / ours}).round(2))
+        return ours
 
 
 def main() -> None:
@@ -113,12 +140,16 @@ def main() -> None:
     parser.add_argument("payments", nargs="*", type=int, default=[10**5, 10**6, 10**7])
     parser.add_argument("--write", type=Path, metavar="DIR", help="only write the first book")
     parser.add_argument("--keep", action="store_true", help="leave the projects for profiling")
+    parser.add_argument("--beside", type=Path, metavar="DIR", help="another checkout to time")
+    parser.add_argument(
+        "--scoring", choices=["monitoring", "application"], help="train only this model"
+    )
     options = parser.parse_args()
     if options.write:
-        write_book(options.write, options.payments[0])
+        write_book(options.write, options.payments[0], options.scoring)
         return
     os.environ.pop("NEO4J_URI", None)
-    table = pd.DataFrame({size: time_book(size, options.keep) for size in options.payments})
+    table = pd.DataFrame({size: time_book(size, options) for size in options.payments})
     print(f"\nSeconds\n{table.round(1)}")
     if table.shape[1] > 1:
         print(f"\nOver the size before\n{(table / table.shift(axis=1)).iloc[:, 1:].round(1)}")
