@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from riskgraph.models.boosting_library import import_lightgbm
 from riskgraph.models.ensemble.ranks import Ranks
 from riskgraph.models.ensemble.trees import Trees
 from riskgraph.threads import one_blas_thread
@@ -136,8 +137,7 @@ def _ridge(X: np.ndarray, y: np.ndarray, folds: Folds) -> np.ndarray:
 
 
 def _boost(matrix: np.ndarray, target: np.ndarray, folds: Folds, seed: int) -> Trees:
-    import lightgbm  # slow to import, and scoring has no need of it
-
+    lightgbm = import_lightgbm()
     settings = BOOSTING | {"seed": seed, "feature_pre_filter": False}
     data = lightgbm.Dataset(matrix, target, params=settings)
     stop = lightgbm.early_stopping(PATIENCE, verbose=False)

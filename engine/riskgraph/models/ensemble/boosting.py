@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
+from riskgraph.models.boosting_library import import_lightgbm
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.subsamples import Subsample, pooled_loss
 from riskgraph.models.ensemble.trees import Trees
@@ -60,8 +61,7 @@ class Booster:
     """Boosts trees on top of the member `start`, some rounds at a time, on one thread."""
 
     def __init__(self, rows: Rows, matrix: np.ndarray, start: Member, settings: dict[str, Any]):
-        import lightgbm  # slow to import, and scoring has no need of it
-
+        lightgbm = import_lightgbm()
         self._rate: float = settings["learning_rate"]
         offset = start.log_odds(rows.frame, matrix)
         matrix = start.tree_matrix(rows.frame, matrix)

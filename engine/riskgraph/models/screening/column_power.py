@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.models.binning.binner import SubFeatureBinner
+from riskgraph.models.boosting_library import import_lightgbm
 from riskgraph.models.metrics import auc
 
 FEWEST_ROWS = 5  # of each outcome
@@ -90,8 +91,7 @@ class ColumnPower:
         return self._fits[key]
 
     def _fit(self, names: list[str]) -> TreeFit:
-        import lightgbm
-
+        lightgbm = import_lightgbm()
         X = self.X[names].set_axis(range(len(names)), axis="columns")  # it refuses some names
         risk, gain = np.empty(len(X)), np.zeros(len(names))
         for held in self._folds:
