@@ -22,7 +22,9 @@ x-riskgraph: &riskgraph
 
 services:
   neo4j:
-    image: neo4j:5.26.30-community
+    build:
+      context: .
+      dockerfile: neo4j.Dockerfile
     restart: unless-stopped
     stop_grace_period: 2m
     ports:
@@ -32,7 +34,6 @@ services:
       - graph:/data
     environment:
       NEO4J_AUTH: neo4j/${NEO4J_PASSWORD:?set NEO4J_PASSWORD to a password of your own}
-      NEO4J_PLUGINS: '["graph-data-science"]'
       NEO4J_dbms_security_procedures_unrestricted: gds.*
       NEO4J_dbms_security_allow__csv__import__from__file__urls: "false"
       NEO4J_dbms_usage__report_enabled: "false"
@@ -46,10 +47,12 @@ services:
         font-src 'self' data:; worker-src 'self' blob:; frame-ancestors 'none';
         connect-src 'self' ws://127.0.0.1:7687 ws://localhost:7687
     healthcheck:
-      # Over HTTP, since a check with cypher-shell would need the password.
-      test: [CMD, wget, --quiet, --spider, "http://127.0.0.1:7474"]
-      interval: 5s
-      retries: 12
+      # Healthy only when GDS answers. The password stays out of the process list.
+      test: >-
+        NEO4J_USERNAME=neo4j NEO4J_PASSWORD="$${NEO4J_AUTH#neo4j/}"
+        cypher-shell "RETURN gds.version()"
+      interval: 30s
+      retries: 3
       start_period: 5m
 
   refresh:

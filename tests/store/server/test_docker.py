@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from riskgraph.store.server.install import LOCK
+
 DOCKER = Path(__file__).parents[3] / "docker"
 COMPOSE = (DOCKER / "compose.yaml").read_text()
 
@@ -23,6 +25,18 @@ def test_the_settings_are_known_to_neo4j(db):
     known = {record["name"] for record in db.driver.execute_query("SHOW SETTINGS").records}
     assert settings
     assert settings <= known
+
+
+def test_neo4j_and_gds_are_pinned_to_the_private_servers_versions():
+    image, jars = (DOCKER / "neo4j.Dockerfile").read_text(), LOCK.read_text()
+    assert f"org/neo4j/neo4j/{re.search(r'FROM neo4j:(.+)-community', image)[1]}/" in jars
+    assert f"org/neo4j/gds/proc/{re.search(r'science-(.+).jar', image)[1]}/" in jars
+    assert "NEO4J_PLUGINS" not in COMPOSE
+
+
+def test_the_health_check_asks_gds(db):
+    check = re.search(r'cypher-shell "(.+)"', COMPOSE)[1]
+    assert db.driver.execute_query(check).records[0][0] == db.versions.gds
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the script is for the image's GNU date")
