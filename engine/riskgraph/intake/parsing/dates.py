@@ -321,5 +321,6 @@ def _parsed(texts: pa.Array, date_format: str, period_end: bool) -> np.ndarray:
     times = stamps.to_numpy(TIME, copy=True)
     if period_end and not re.search("%[dj]", date_format):
         unit = "M" if re.search("%[mbB]", date_format) else "Y"
-        return (times.astype(f"datetime64[{unit}]") + np.timedelta64(1, unit)).astype(TIME) - DAY
+        following = times.astype(f"datetime64[{unit}]") + np.array(1, f"timedelta64[{unit}]")
+        return following.astype(TIME) - DAY
     return times
