@@ -1,6 +1,6 @@
 """The network's features for rows: from a snapshot, from priors, and from the cascade."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ from riskgraph.network.cascade import Cascade, Case, PartyState
 from riskgraph.network.communities.leiden import hubs
 from riskgraph.network.contagion.summaries import RECENT_MONTHS
 from riskgraph.network.neighbours import Neighbours
-from riskgraph.network.party_features import group_of
+from riskgraph.network.party_features import FEATURE_GROUPS, group_of
 from riskgraph.network.propagation.pairs import either
 from riskgraph.network.snapshot import Snapshot
 from riskgraph.network.ties.edge_rule import EdgeRule
@@ -156,9 +156,16 @@ class Contagion:
         return CascadeInputs(view, self.rule, self.priors, self.traits, outcomes, self.safe_hubs)
 
     def party_features(
-        self, inputs: CascadeInputs, date: Date, db: Database | None = None
+        self,
+        inputs: CascadeInputs,
+        date: Date,
+        db: Database | None = None,
+        groups: Collection[str] = FEATURE_GROUPS,
     ) -> pd.DataFrame:
-        """The features of each party that has a tie. With `db`, Neo4j does the sums."""
+        """The features of each party that has a tie. With `db`, Neo4j does the sums.
+
+        Those of the snapshot itself are measured only if `groups` has one of theirs.
+        """
         snapshot, state = inputs.at(date)
         risk = self.cascade.features(snapshot, state, db)
         parties = snapshot.parties.index
@@ -169,6 +176,8 @@ class Contagion:
         outcomes = inputs.known_outcomes(parties, state)
         around = self.neighbours.features(snapshot, attributes, outcomes, fold, db)
         tied = np.unique(snapshot.ties[["source", "target"]])
+        if FEATURE_GROUPS.keys() & groups:
+            snapshot = inputs.view.network.snapshot(date, inputs.rule, _failed(inputs.view, date))
         features = [snapshot.parties.drop(columns="community"), risk, around]
         return pd.concat(features, axis=1).iloc[tied]
 
@@ -270,7 +279,7 @@ def _take_snapshots(view: BookView, rule: EdgeRule, dates: list[Date]) -> None:
 def _with_defaults(view: BookView, rule: EdgeRule, date: Date) -> tuple[Snapshot, np.ndarray]:
     """The snapshot, and the months since each party's dated default, if it may be seen."""
     failed = _failed(view, date)
-    snapshot = view.network.snapshot(date, rule, failed)
+    snapshot = view.network.snapshot(date, rule, failed, featured=False)
     if date is None:
         return snapshot, np.full(len(snapshot.parties), np.nan)
     days = (date - failed.reindex(snapshot.parties.index)) / DAY

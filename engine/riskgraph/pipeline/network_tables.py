@@ -37,11 +37,13 @@ def network_tables_of(contagion: Contagion, inputs: CascadeInputs, date: Date) -
     """The parties, ties and counterparty risks on a date, named by id."""
     snapshot, state = inputs.at(date)
     cascade, ids = contagion.cascade, snapshot.parties.index
-    members = inputs.view.network.history(date, contagion.rule).members
+    network, rule = inputs.view.network, contagion.rule
+    members = network.history(date, rule).members
+    held = network.stabilities(date, rule, snapshot.parties["community"])
     parties = pd.DataFrame(
         {
             "community": members.astype("Int64").reindex(ids),
-            "stability": snapshot.parties["member stability"],
+            "stability": held["member stability"],
             "contagion": cascade.contagion(snapshot, state),
         }
     )
