@@ -1,12 +1,22 @@
 // What does this borrower owe, and why is it scored so?
 // Draws it with its loans, newest first. The table has each loan's position, score and reasons.
-// Put an id, in quotes, in place of null. Without one it takes the borrower with the highest pd.
+// Put the id of a party or a loan, in quotes, in place of null.
+// Without one it takes the borrower with the highest pd.
 WITH null AS chosen
-MATCH (party:RiskgraphParty) WHERE party.id = chosen OR (chosen IS NULL AND party.pd IS NOT NULL)
-WITH party ORDER BY party.pd DESC, party.id LIMIT 1
-MATCH path = (party)-[:BORROWED]->(loan:RiskgraphLoan)
-WITH * ORDER BY loan.opened DESC, loan.id LIMIT 100
-RETURN party.id AS borrower, loan.id AS loan, loan.balance AS exposure,
-       coalesce(loan.status, 'closed') AS status, loan.days_past_due AS days_past_due,
-       toString(loan.default_date) AS defaulted, round(loan.pd, 4) AS pd, loan.grade AS grade,
-       loan.reasons AS reasons, path
+OPTIONAL MATCH (named:RiskgraphLoan {id: chosen})
+OPTIONAL MATCH (party:RiskgraphParty)
+WHERE party.id IN [chosen, named.borrower] OR (chosen IS NULL AND party.pd IS NOT NULL)
+WITH chosen, party ORDER BY party.id = chosen DESC, party.pd DESC, party.id LIMIT 1
+WITH chosen, party, COLLECT {
+  MATCH path = (party)-[:BORROWED]->(loan:RiskgraphLoan)
+  RETURN {loan: loan, path: path} ORDER BY loan.opened DESC, loan.id
+} AS rows
+WITH *, rows[..50] AS shown
+UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null] ELSE range(1, size(shown)) END AS n
+WITH *, shown[n - 1] AS row
+RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank, party.id AS borrower,
+       row.loan.id AS loan, row.loan.balance AS exposure,
+       CASE WHEN n > 0 THEN coalesce(row.loan.status, 'closed') END AS status,
+       row.loan.days_past_due AS days_past_due, toString(row.loan.default_date) AS defaulted,
+       round(row.loan.pd, 4) AS pd, row.loan.grade AS grade, row.loan.reasons AS reasons,
+       CASE WHEN n = size(shown) THEN [each IN shown | each.path] END AS drawing

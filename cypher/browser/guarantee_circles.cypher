@@ -1,6 +1,6 @@
 // Who guarantees whom in a circle?
-// Draws each circle of two to six guarantees in force, by the exposure of its open loans. Such
-// guarantees are worth little, since their givers fail together.
+// Draws each circle of two to six guarantees in force. Such guarantees are worth little, since
+// their givers fail together. Circles with members in default come first, then the largest.
 // A guarantee is a link whose kind contains this word; change it if your files use another.
 WITH 'guarant' AS word
 MATCH (book:RiskgraphBook), (first:RiskgraphParty)
@@ -13,15 +13,19 @@ MATCH path = (first)
 WHERE none(i IN range(1, size(member) - 1) WHERE member[i] IN member[..i])
 UNWIND member AS party
 WITH path, party ORDER BY party.id
-WITH path, collect(party.id) AS members, sum(party.balance) AS exposure, max(party.pd) AS pd
-WITH members, max(exposure) AS exposure, max(pd) AS pd, collect(path)[0] AS path
-ORDER BY exposure DESC, size(members) DESC LIMIT 1000
-// Parties who all guarantee each other make many circles. Only the widest is kept.
-WITH collect({members: members, exposure: exposure, pd: pd, path: path}) AS circles
-UNWIND circles AS circle
-WITH circle WHERE none(other IN circles WHERE size(other.members) > size(circle.members)
-                                          AND all(id IN circle.members WHERE id IN other.members))
-RETURN circle.members AS members, circle.exposure AS exposure, round(circle.pd, 4) AS highest_pd,
-       circle.path AS path
-ORDER BY exposure DESC, members
-LIMIT 25
+WITH path, collect(party.id) AS members, count(party.default_date) AS in_default,
+     sum(party.balance) AS exposure, max(party.pd) AS pd
+WITH members, in_default, exposure, pd, collect(path)[0] AS path
+ORDER BY in_default DESC, exposure DESC, size(members) DESC, members
+WITH collect({members: members, in_default: in_default, exposure: exposure, pd: pd, path: path})
+     AS circles
+// Parties who all guarantee each other make many circles. Of the first 1,000, only the widest is kept.
+WITH [circle IN circles[..1000] WHERE none(other IN circles[..1000]
+        WHERE size(other.members) > size(circle.members)
+          AND all(id IN circle.members WHERE id IN other.members))] + circles[1000..] AS rows
+WITH rows, rows[..25] AS shown
+UNWIND range(1, size(shown)) AS n
+WITH *, shown[n - 1] AS row
+RETURN n + ' of ' + size(rows) AS rank, row.members AS members, row.in_default AS in_default,
+       round(row.exposure, 2) AS exposure, round(row.pd, 4) AS highest_pd,
+       CASE WHEN n = size(shown) THEN [each IN shown | each.path] END AS drawing

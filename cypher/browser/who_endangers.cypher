@@ -1,21 +1,24 @@
 // Who endangers this borrower?
-// Draws the counterparties whose failure could bring it down. `probability` is the chance of that,
-// were one to fail today. The greatest threats come first: probability times the counterparty's
-// pd, or times 1 if it has defaulted. `riskgraph explain` also allows for how long ago that was.
-// Put an id, in quotes, in place of null. Without one it takes the borrower with most contagion.
+// Draws the counterparties whose failure could bring it down. `chance` is the chance of that, were
+// one to fail today. They are ranked by their `share` of its pd, as `riskgraph explain` splits it.
+// Put the id of a party or a loan, in quotes, in place of null.
+// Without one it takes the borrower with most contagion.
 WITH null AS chosen
-MATCH (party:RiskgraphParty) WHERE party.id = chosen OR (chosen IS NULL AND party.pd IS NOT NULL)
-WITH party ORDER BY party.contagion DESC, party.id LIMIT 1
-MATCH path = (party)-[tie:PAID|LINKED]-(other:RiskgraphParty)
-// A tie has a probability for each direction. Those under 1% are left out.
-WITH *, startNode(tie) = other AS inward
-WITH *, CASE WHEN inward THEN tie.probability ELSE tie.reverse_probability END AS probability
-WHERE probability >= 0.01
-WITH party, other, tie, path, inward, probability, other.default_date AS defaulted
-ORDER BY probability * CASE WHEN defaulted IS NULL THEN coalesce(other.pd, 0) ELSE 1 END DESC,
-         probability DESC, other.id
-LIMIT 25
-RETURN party.id AS borrower, other.id AS counterparty,
-       CASE WHEN tie:LINKED THEN tie.kind WHEN inward THEN 'customer'
-            ELSE 'supplier' END AS relation,
-       probability, round(other.pd, 4) AS counterparty_pd, toString(defaulted) AS defaulted, path
+OPTIONAL MATCH (named:RiskgraphLoan {id: chosen})
+OPTIONAL MATCH (party:RiskgraphParty)
+WHERE party.id IN [chosen, named.borrower] OR (chosen IS NULL AND party.pd IS NOT NULL)
+WITH chosen, party ORDER BY party.id = chosen DESC, party.contagion DESC, party.id LIMIT 1
+WITH chosen, party, COLLECT {
+  MATCH path = (other:RiskgraphParty)-[arrow:ENDANGERS]->(party)
+  RETURN {other: other, arrow: arrow, path: path}
+  ORDER BY arrow.share DESC, arrow.chance DESC, other.id
+} AS rows
+WITH *, rows[..25] AS shown
+UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null] ELSE range(1, size(shown)) END AS n
+WITH *, shown[n - 1] AS row
+RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank, party.id AS borrower,
+       row.other.id AS counterparty, row.other.name AS name, row.arrow.relation AS relation,
+       row.arrow.share AS share, row.arrow.chance AS chance,
+       round(row.other.counterparty_pd, 4) AS counterparty_pd,
+       toString(row.other.default_date) AS defaulted,
+       CASE WHEN n = size(shown) THEN [each IN shown | each.path] END AS drawing

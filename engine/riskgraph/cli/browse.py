@@ -24,8 +24,8 @@ def browse(
 ) -> None:
     """Open Neo4j Browser on the book, and say how to sign in.
 
-    QUERY names a shipped query to put in the editor, and ID the party or community it is about.
-    With --json nothing is opened.
+    QUERY names a shipped query, whose table is printed and whose text is put in the editor. ID is
+    the party, loan or community that it is about. With --json nothing is opened.
     """
     from riskgraph.workflows import browse
 

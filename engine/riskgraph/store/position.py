@@ -3,6 +3,7 @@
 import pandas as pd
 
 from riskgraph.store.connection import Database
+from riskgraph.store.drawing import colour_parties
 from riskgraph.store.properties import loan_update, party_update
 from riskgraph.timeline.position import DEFAULT, Position
 
@@ -15,7 +16,7 @@ def publish_position(db: Database, position: Position, groups: pd.Series) -> Non
     """Put the position on the loans and parties, with each party's group, in one transaction.
 
     A loan keeps the date of its latest default after it has closed or cured. A borrower whose loans
-    have all ended stays in default if one of them ended so.
+    have all ended stays in default if one of them ended so. Parties then get the colour of their risk.
     """
     loans = position.loans.set_index("loan_id").drop(columns="default_date")
     loans = loans.join(position.defaults.rename("default_date"), how="outer")
@@ -30,6 +31,7 @@ def publish_position(db: Database, position: Position, groups: pd.Series) -> Non
     with db.transaction() as transaction:
         for update in updates:
             update.write(transaction)
+        colour_parties(transaction)
 
 
 def _properties(table: pd.DataFrame, key: str) -> pd.DataFrame:

@@ -70,6 +70,12 @@ def tie_update(db: Database, ties: pd.DataFrame, names: list[str], day: Any) -> 
     return _update(db, *queries, ties, TIE_KEY, names, PAGE_SOURCES, day=day)
 
 
+def arrow_update(db: Database, arrows: pd.DataFrame, names: list[str]) -> Update:
+    """Make these the only arrows, each from its `source` to its `target`, with these properties."""
+    queries = "store/arrow_scores", "store/score_arrows"
+    return _update(db, *queries, arrows, ["source", "target"], names, PAGE_SOURCES)
+
+
 def _update(
     db: Database,
     read: str,

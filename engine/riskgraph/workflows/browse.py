@@ -4,24 +4,36 @@ import json
 import webbrowser
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
+
+import pandas as pd
 
 from riskgraph.errors import InputError, nearest
 from riskgraph.intake.project import read_settings
-from riskgraph.store.connection import connect
+from riskgraph.store.connection import Database, Rows, connect
+from riskgraph.store.drawing import mark_asked
 from riskgraph.store.queries import QUERIES, cypher
 from riskgraph.store.scores import current_run
-from riskgraph.store.server.browser import STYLE_SHEET, browser_address, style_command
+from riskgraph.store.server.browser import browser_address
+from riskgraph.store.server.browser_style import STYLE_SHEET, style_command
 
 FOLDER = QUERIES / "browser"
 STYLE = "style"
 # The line of a query that names whom it is about.
 NOBODY = "WITH null AS chosen"
+# What a query gives for a rank if it does not know the id.
+UNKNOWN = "Unknown id"
+# A mistyped id is compared with at most this many parties, and as many loans.
+MOST_SUGGESTED = 10_000
 
 
 @dataclass(frozen=True)
 class Browsing:
-    """Where Browser is and how to sign in. `password_file` is None for the user's own server."""
+    """Where Browser is, how to sign in, and the `rows` of the query's table.
+
+    `password_file` is None for the user's own server.
+    """
 
     url: str
     username: str
@@ -29,6 +41,7 @@ class Browsing:
     query: str | None
     opened: bool
     scored: bool
+    rows: Rows
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"style": STYLE_SHEET, "queries": questions()}
@@ -44,12 +57,29 @@ class Browsing:
         if not self.scored:
             lines.append("The graph has no scores yet; `riskgraph score` puts them there.")
         if self.query:
-            return "\n".join([*lines, "Then run what is in the editor, with Ctrl+Enter."])
-        if self.opened:
+            lines.append("Then run what is in the editor, with Ctrl+Enter.")
+            return "\n".join(lines if self.query == style_command() else [self._table(), "", *lines])
+        if self.opened and self.password_file is None:
             lines.append(
                 "The editor holds the style sheet; run it the first time, with Ctrl+Enter."
             )
         return "\n".join([*lines, "", listing()])
+
+    def _table(self) -> str:
+        if not self.rows:
+            return "The query finds nothing."
+        table = pd.DataFrame(self.rows, dtype=object).dropna(axis=1, how="all").map(_cell)
+        lines = [table.drop(columns="rank", errors="ignore").to_string(index=False)]
+        total = int(self.rows[0].get("rank", "0").split()[-1])
+        if total > len(table):
+            lines.append(f"These are the first {len(table)} of {total:,} rows.")
+        return "\n".join(lines)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return shorten(", ".join(value), 60, placeholder=" ...")
+    return "" if value is None else f"{value:,}" if isinstance(value, float) else str(value)
 
 
 def questions() -> dict[str, str]:
@@ -59,7 +89,7 @@ def questions() -> dict[str, str]:
 
 
 def listing() -> str:
-    entries = {STYLE: "Sets colours and captions; run it once.", **questions()}
+    entries = {STYLE: "Sets colours and captions on a server of your own.", **questions()}
     return "\n".join(
         [
             "`riskgraph browse NAME` puts one of these in the editor:",
@@ -70,7 +100,7 @@ def listing() -> str:
 
 
 def query_text(name: str, about: str | None = None) -> str:
-    """A shipped query as it is pasted into Browser, `about` a party or a community if given."""
+    """A shipped query as it is pasted into Browser, `about` a party, loan or community if given."""
     names = [STYLE, *questions()]
     if name not in names:
         hint = nearest(name, names) or " `riskgraph browse --list` names them."
@@ -88,11 +118,24 @@ def query_text(name: str, about: str | None = None) -> str:
 def browse(
     folder: Path, name: str | None = None, about: str | None = None, launch: bool = True
 ) -> Browsing:
-    """Start the server if need be and, if `launch` and there is a web browser, open it."""
+    """Answer the query and, if `launch` and there is a web browser, open Browser on it."""
     query = None if name is None else query_text(name, about)
     read_settings(folder)  # No server is started in a folder that is not a project.
     with connect(folder) as db:
         scored = current_run(db) is not None
-    # Left to itself, Browser may caption a party with any of its columns.
-    opened = launch and webbrowser.open(browser_address(folder, query or style_command()).url)
-    return Browsing(*browser_address(folder, query), query, opened, scored)
+        rows = _answer(db, query, about) if query and name != STYLE else []
+    address = browser_address(folder, query)
+    # Only the private server hands Browser the style sheet by itself.
+    unstyled = query is None and address.password_file is None
+    first = browser_address(folder, style_command()) if unstyled else address
+    return Browsing(*address, query, launch and webbrowser.open(first.url), scored, rows)
+
+
+def _answer(db: Database, query: str, about: str | None) -> Rows:
+    """The query's table. The party that it is about, in the second column, is marked."""
+    records = db.driver.execute_query(query, database_=db.name, routing_="r").records
+    if about is not None and records and records[0]["rank"] == UNKNOWN:
+        hint = nearest(about, db.columns("store/some_ids", most=MOST_SUGGESTED)["ids"])
+        raise InputError(f"The book has no party, loan or community {about!r}.{hint}")
+    mark_asked(db, records[0][1] if records and " AS chosen" in query else None)
+    return [{key: value for key, value in row.items() if key != "drawing"} for row in records]

@@ -13,6 +13,8 @@ from riskgraph.store.connection import Database
 
 # Spreadsheets keep 15 digits, but show more than 11 as a power of ten.
 IDS = 10**11
+# People read and type ids, so one is cut to its last digits, and is longer only if those are taken.
+SHORT_IDS = [10**digits for digits in range(6, 12)]
 EVENTS = {
     "period": TIME,
     "community": "int64",
@@ -84,8 +86,9 @@ def _lots(ids: pd.Index) -> list[int]:
 
 
 def _unused(lots: list[int], used: set[int]) -> int:
-    """Take the first of `lots` that is free, or else the next free number."""
-    lot = next((lot for lot in lots if lot not in used), lots[0])
+    """Take the shortest free ending of the first of `lots`, or else the next free number."""
+    endings = (lot % size for lot in lots for size in SHORT_IDS)
+    lot = next((ending for ending in endings if ending not in used), lots[0])
     while lot in used:
         lot += 1
     used.add(lot)

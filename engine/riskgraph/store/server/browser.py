@@ -4,12 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
-from riskgraph.store.queries import QUERIES
 from riskgraph.store.server.address import own_address
 from riskgraph.store.server.process import PrivateServer
 
 HTTP_PORT, HTTPS_PORT = 7474, 7473
-STYLE_SHEET = QUERIES / "browser/style.grass"
 
 
 class BrowserAddress(NamedTuple):
@@ -40,8 +38,3 @@ def browser_address(folder: Path, query: str | None = None) -> BrowserAddress:
         address.username,
         server.password_file if address.home else None,
     )
-
-
-def style_command() -> str:
-    """The command that makes Browser take the style sheet."""
-    return f":style {' '.join(STYLE_SHEET.read_text(encoding='utf-8').split())}"

@@ -1,0 +1,11 @@
+// Give each party the label of its risk, since Browser colours by label. The risk is the higher of
+// its two pds, so that it never looks safer than either. $labels has one more entry than $bounds.
+MATCH (party:RiskgraphParty)
+WITH party, CASE WHEN party.pd > party.counterparty_pd THEN party.pd
+                 ELSE coalesce(party.counterparty_pd, party.pd) END AS risk
+WITH party, CASE WHEN party.default_date IS NOT NULL OR party.status = 'default' THEN [$labels[-1]]
+                 WHEN risk IS NULL THEN []
+                 ELSE [$labels[size([bound IN $bounds WHERE risk >= bound])]] END AS wanted
+WHERE [label IN labels(party) WHERE label IN $labels] <> wanted
+REMOVE party:RiskgraphLowRisk:RiskgraphMediumRisk:RiskgraphHighRisk:RiskgraphDefaulted
+SET party:$(wanted)
