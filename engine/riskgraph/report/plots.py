@@ -146,6 +146,18 @@ def stability(axes: Axes, periods: pd.DataFrame) -> str:
     return "Agreement with the period before"
 
 
+@_chart
+def pd_history(axes: Axes, history: pd.DataFrame, cutoff: float) -> str:
+    """One loan's `pd` on each `as_of` date, spaced by time."""
+    days = pd.to_datetime(history["as_of"])
+    ends = _pd_axis(axes, "y", "pd", [*history["pd"], cutoff])
+    axes.plot(days, history["pd"].clip(*ends), "o-", color=BLUE, clip_on=False, label="pd")
+    axes.axhline(cutoff, color=RED, label=f"Today's cutoff, {cutoff:.2%}", **DASHED)
+    axes.set_xticks(days.iloc[[0, -1]], history["as_of"].iloc[[0, -1]])
+    axes.margins(x=0.1)
+    return "The pd over time"
+
+
 def _observed(axes: Axes, x: np.ndarray, table: pd.DataFrame, marks: str) -> None:
     """Draw each `rate` and its interval, with an arrowhead where that runs off the y axis."""
     bottom, top = axes.get_ylim()

@@ -12,9 +12,11 @@ from riskgraph.models.reasons import breakdown
 from riskgraph.moments import DAY, end_of
 from riskgraph.network.wording import counterparty_names
 from riskgraph.pipeline.applications import application_rows
+from riskgraph.pipeline.drawing import party_names
 from riskgraph.pipeline.explainer import Drivers
 from riskgraph.pipeline.scorer import Scorer, open_scorer
 from riskgraph.pipeline.view import Date, Target
+from riskgraph.report.templating import write_page
 from riskgraph.timeline.asof import DateLike
 from riskgraph.timeline.position import DEFAULT, Position
 from riskgraph.workflows.explanation import Explanation
@@ -30,52 +32,76 @@ def explain(
     as_of: DateLike | None = None,
     target: Target = "default",
     application: str | None = None,
+    out: Path | None = None,
 ) -> Explanation:
-    """Explain a loan or a borrower by its id, or an `application` in a file or a DataFrame."""
-    if not isinstance(what, str):
-        return _application(folder, what, application, as_of, target)
-    if application is not None or (Path(what).suffix and Path(what).is_file()):
-        return _application(folder, Path(what), application, as_of, target)
-    return _in_book(folder, what, as_of, target)
+    """Explain a loan or a borrower by its id, or an `application` in a file or a DataFrame.
+
+    `out` is where to write the page for the credit file.
+    """
+    if out is not None and (out.suffix.lower() not in (".html", ".htm") or out.is_dir()):
+        raise InputError(f"Cannot write {out}; name a file that ends in .html.")
+    if isinstance(what, str) and (application or (Path(what).suffix and Path(what).is_file())):
+        what = Path(what)
+    with open_scorer(folder, as_of, target, applications=not isinstance(what, str)) as scorer:
+        if isinstance(what, str):
+            found = _in_book(scorer, what)
+        else:
+            found = _application(scorer, what, application, as_of)
+        if out is None:
+            return found
+        page = _page(scorer, found, stored=isinstance(what, str) and target == "default")
+    write_page(page, out)
+    return replace(found, out=out)
 
 
-def _in_book(folder: Path, name: str, as_of: DateLike | None, target: Target) -> Explanation:
+def _in_book(scorer: Scorer, name: str) -> Explanation:
     """Explain a loan, or the worst loan of a borrower. A loan's id comes before a borrower's."""
-    with open_scorer(folder, as_of, target) as scorer:
-        view = scorer.view
-        loans, position = view.book.loans, scorer.position
-        asked = _loans_of(scorer, name)
-        defaulted = _defaulted(scorer, asked, position)
-        if len(defaulted):
-            return _before_default(scorer, defaulted.iloc[0])
-        performing = loans.loc[position.performing.index]
-        if not within(asked["id"], performing["id"]).any():
-            what = (
-                f"Loan {name!r} has" if name in asked["id"].array else f"All loans of {name!r} have"
-            )
-            raise InputError(f"{what} ended{_on(view.date)}, so there is no score to explain.")
-        # The borrower's other open loans may share its pd.
-        rows = view.rows(performing[within(performing["borrower"], asked["borrower"])], view.date)
-        return _explained(scorer, rows, within(rows["id"], asked["id"]))
+    view = scorer.view
+    loans, position = view.book.loans, scorer.position
+    asked = _loans_of(scorer, name)
+    defaulted = _defaulted(scorer, asked, position)
+    if len(defaulted):
+        return _before_default(scorer, defaulted.iloc[0])
+    performing = loans.loc[position.performing.index]
+    if not within(asked["id"], performing["id"]).any():
+        what = f"Loan {name!r} has" if name in asked["id"].array else f"All loans of {name!r} have"
+        raise InputError(f"{what} ended{_on(view.date)}, so there is no score to explain.")
+    # The borrower's other open loans may share its pd.
+    rows = view.rows(performing[within(performing["borrower"], asked["borrower"])], view.date)
+    return _explained(scorer, rows, within(rows["id"], asked["id"]))
 
 
 def _application(
-    folder: Path,
-    applications: Path | pd.DataFrame,
-    name: str | None,
-    as_of: DateLike | None,
-    target: Target,
+    scorer: Scorer, applications: Path | pd.DataFrame, name: str | None, as_of: DateLike | None
 ) -> Explanation:
     """Explain the score that `score` gives the one application, or that with the id `name`."""
-    with open_scorer(folder, as_of, target, applications=True) as scorer:
-        scorer, rows = application_rows(scorer, applications, as_of)
-        if name is None and len(rows) != 1:
-            example = f", such as {rows['id'].iloc[0]!r}" if len(rows) else ""
-            raise InputError(f"There are {len(rows):,} applications; give the id of one{example}.")
-        if name is not None and name not in rows["id"].array:
-            raise InputError(f"No application has the id {name!r}.{_nearest(name, rows['id'])}")
-        rows = rows if name is None else rows[rows["id"] == name].reset_index(drop=True)
-        return _explained(scorer, rows, np.ones(len(rows), bool), applications=True)
+    scorer, rows = application_rows(scorer, applications, as_of)
+    if name is None and len(rows) != 1:
+        example = f", such as {rows['id'].iloc[0]!r}" if len(rows) else ""
+        raise InputError(f"There are {len(rows):,} applications; give the id of one{example}.")
+    if name is not None and name not in rows["id"].array:
+        raise InputError(f"No application has the id {name!r}.{_nearest(name, rows['id'])}")
+    rows = rows if name is None else rows[rows["id"] == name].reset_index(drop=True)
+    return _explained(scorer, rows, np.ones(len(rows), bool), applications=True)
+
+
+def _page(scorer: Scorer, found: Explanation, stored: bool) -> str:
+    """The page for the credit file. It has a history if such scores are `stored` on the graph."""
+    from riskgraph.report.credit_file import credit_file_page
+
+    view, facts, runs = scorer.view, found.to_dict(), []
+    if stored and view.date is not None:
+        runs = view.db.read("store/loan_history", id=facts["loan_id"], until=view.date.date())
+        runs += [] if found.in_default else [facts]
+    history = pd.DataFrame(runs, columns=["as_of", "pd", "grade", "model"])
+    return credit_file_page(
+        facts,
+        found.contributions(),
+        found.counterparties,
+        history.drop_duplicates("as_of", keep="last"),
+        party_names(view.book),
+        scorer.model.target,
+    )
 
 
 def _loans_of(scorer: Scorer, name: str) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ class Explanation:
         `contribution`. Those and `base_log_odds` add up to the log-odds of `loan_pd`.
     counterparties
         Each one's `pd_part`; those and `own_risk` add up to the pd, or in default to `loan_pd`.
+    out
+        The page that was written, if any.
     """
 
     score: dict[str, Any]
@@ -44,6 +47,7 @@ class Explanation:
     votes: pd.DataFrame
     counterparties: pd.DataFrame
     note: str | None = None
+    out: Path | None = None
 
     @property
     def model(self) -> str:
@@ -66,6 +70,11 @@ class Explanation:
     def reasons(self) -> list[str]:
         return [why for name, why in self.score.items() if name.startswith("reason_") and why]
 
+    def contributions(self) -> pd.DataFrame:
+        """What each part that moves the score is `about`, its `value` as text, and its amount."""
+        parts = self.sub_features[self.sub_features["contribution"] != 0]
+        return parts[["about", "value", "contribution"]].assign(value=parts["value"].map(ANY.shown))
+
     def to_dict(self) -> dict[str, Any]:
         return {
             **{name: value for name, value in self.score.items() if not name.startswith("reason_")},
@@ -79,10 +88,11 @@ class Explanation:
             "own_risk": self.own_risk,
             "counterparties": self.counterparties.to_dict("records"),
             "note": self.note,
+            "out": self.out and str(self.out),
         }
 
     def summary(self) -> str:
-        score, parts = self.score, self.sub_features[self.sub_features["contribution"] != 0]
+        score = self.score
         when = "" if self.as_of is None else f" as of {self.as_of:%Y-%m-%d}"
         lines = [
             f"Loan {score['loan_id']} of {score['borrower_id']}{when}, by "
@@ -91,11 +101,7 @@ class Explanation:
             *(f"  {place}. {why}" for place, why in enumerate(self.reasons, 1)),
             *filter(None, [self.note]),
             f"\nContributions, in log-odds from a base of {self.base_log_odds:.4f}",
-            printed(
-                parts[["about", "value", "contribution"]].assign(
-                    value=parts["value"].map(ANY.shown)
-                )
-            ),
+            printed(self.contributions()),
             "\nVotes",
             printed(self.votes),
             f"\nOwn risk {self.own_risk:.4f}; "
@@ -105,6 +111,8 @@ class Explanation:
             lines.append(printed(self.counterparties.head(SHOWN)))
         if len(self.counterparties) > SHOWN:
             lines.append(f"and {len(self.counterparties) - SHOWN} more, which --json lists")
+        if self.out:
+            lines.append(f"\nPage: {self.out}")
         return "\n".join(lines)
 
     def _verdict(self) -> Iterator[str]:
