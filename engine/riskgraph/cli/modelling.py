@@ -55,10 +55,16 @@ def score(file: Path | None, as_of: str | None, out: Path, target: "Target", as_
 @click.argument("what", metavar="ID|FILE")
 @click.argument("application", required=False)
 @as_of_option
+@click.option("--out", type=FILE, help="Write a page for the credit file here, as HTML.")
 @target_option
 @json_option
 def explain(
-    what: str, application: str | None, as_of: str | None, target: "Target", as_json: bool
+    what: str,
+    application: str | None,
+    as_of: str | None,
+    out: Path | None,
+    target: "Target",
+    as_json: bool,
 ) -> None:
     """Show the reasons, contributions, votes and counterparties behind one score.
 
@@ -66,5 +72,5 @@ def explain(
     """
     from riskgraph.workflows.explain import explain
 
-    result = explain(Path.cwd(), what, as_of, target, application)
+    result = explain(Path.cwd(), what, as_of, target, application, out)
     emit(result.to_dict(), result.summary(), as_json)

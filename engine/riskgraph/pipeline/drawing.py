@@ -52,7 +52,9 @@ def arrows_of(ties: pd.DataFrame, blame: pd.DataFrame) -> pd.DataFrame:
         for column, role in (("probability", "customer"), ("reverse_probability", "supplier"))
     )
     forward, backward = (way[way["chance"] > 0] for way in ways)
-    edges = pd.concat([forward, backward.rename(columns=turned)]).sort_values(["chance", "relation"])
+    edges = pd.concat([forward, backward.rename(columns=turned)]).sort_values(
+        ["chance", "relation"]
+    )
     pairs = edges.assign(spared=1 - edges["chance"]).groupby(["source", "target"])
     arrows = pairs.agg(relation=("relation", "last"), spared=("spared", "prod"))
     shares = blame.groupby(["counterparty", "party"])["share"].sum()

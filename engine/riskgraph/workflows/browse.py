@@ -58,7 +58,9 @@ class Browsing:
             lines.append("The graph has no scores yet; `riskgraph score` puts them there.")
         if self.query:
             lines.append("Then run what is in the editor, with Ctrl+Enter.")
-            return "\n".join(lines if self.query == style_command() else [self._table(), "", *lines])
+            return "\n".join(
+                lines if self.query == style_command() else [self._table(), "", *lines]
+            )
         if self.opened and self.password_file is None:
             lines.append(
                 "The editor holds the style sheet; run it the first time, with Ctrl+Enter."
