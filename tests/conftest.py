@@ -1,6 +1,7 @@
 """Fixtures for every test: a real Neo4j with GDS, and the public data sets."""
 
 import os
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -60,6 +61,19 @@ def module_db(server_address):
     """The same, for a module whose tests share one book."""
     with pytest.MonkeyPatch.context() as patch, emptied(server_address, patch) as database:
         yield database
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """The Chromium on PATH. Playwright holds an event loop, so it stops after each module."""
+    if not (program := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    from chromium import FLAGS
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
 
 
 @pytest.fixture(scope="session")

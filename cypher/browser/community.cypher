@@ -20,7 +20,8 @@ WITH *, shown[n - 1] AS row
 RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank,
        CASE WHEN toString(party.community) = chosen THEN chosen ELSE party.id END AS about,
        party.community AS community, row.id AS party, row.name AS name, round(row.pd, 4) AS pd,
-       row.grade AS grade, toString(row.default_date) AS defaulted, row.balance AS exposure,
+       row.grade AS grade, round(row.counterparty_pd, 4) AS counterparty_pd,
+       toString(row.default_date) AS defaulted, row.balance AS exposure,
        CASE WHEN n = size(shown) THEN shown + COLLECT {
          UNWIND shown AS member
          // Of two arrows between one pair, the likelier is drawn.

@@ -81,7 +81,9 @@ class Browsing:
 def _cell(value: Any) -> str:
     if isinstance(value, list):
         return shorten(", ".join(value), 60, placeholder=" ...")
-    return "" if value is None else f"{value:,}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:,.2f}" if value > 1 else f"{value:.4f}"
+    return "" if value is None else str(value)
 
 
 def questions() -> dict[str, str]:

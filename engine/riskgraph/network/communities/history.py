@@ -86,8 +86,8 @@ def _lots(ids: pd.Index) -> list[int]:
 
 
 def _unused(lots: list[int], used: set[int]) -> int:
-    """Take the shortest free ending of the first of `lots`, or else the next free number."""
-    endings = (lot % size for lot in lots for size in SHORT_IDS)
+    """Take the first free ending of one of `lots`, shortest first, or else the next free number."""
+    endings = (lot % size for size in SHORT_IDS for lot in lots)
     lot = next((ending for ending in endings if ending not in used), lots[0])
     while lot in used:
         lot += 1
