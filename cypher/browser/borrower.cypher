@@ -12,6 +12,8 @@ WITH chosen, party, COLLECT {
   RETURN {loan: loan, path: path} ORDER BY loan.opened DESC, loan.id
 } AS rows
 WITH *, rows[..50] AS shown
+WITH *, COLLECT { UNWIND shown AS each UNWIND nodes(each.path) + relationships(each.path) AS part
+                  RETURN DISTINCT part } AS parts
 UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null] ELSE range(1, size(shown)) END AS n
 WITH *, shown[n - 1] AS row
 RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank, party.id AS borrower,
@@ -19,4 +21,4 @@ RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank, party.id AS borr
        CASE WHEN n > 0 THEN coalesce(row.loan.status, 'closed') END AS status,
        row.loan.days_past_due AS days_past_due, toString(row.loan.default_date) AS defaulted,
        round(row.loan.pd, 4) AS pd, row.loan.grade AS grade, row.loan.reasons AS reasons,
-       CASE WHEN n = size(shown) THEN [each IN shown | each.path] END AS drawing
+       CASE WHEN n = size(shown) THEN parts END AS drawing

@@ -1,6 +1,6 @@
 // What does this party's community look like?
-// Draws its members, riskiest first, and the arrows between them. Members that have no arrow are
-// joined by the ties that make them a community.
+// Draws its members, riskiest first, each with its two likeliest arrows inside the community.
+// One that lacks arrows is drawn with the ties that make it a member.
 // Put the id of a party, a loan or a community, in quotes, in place of null.
 // Without one it takes the community of the borrower with the highest pd.
 WITH null AS chosen
@@ -24,13 +24,10 @@ RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank,
        toString(row.default_date) AS defaulted, row.balance AS exposure,
        CASE WHEN n = size(shown) THEN shown + COLLECT {
          UNWIND shown AS member
-         // Of two arrows between one pair, the likelier is drawn.
-         MATCH (member)-[arrow:ENDANGERS]->(other) WHERE other IN shown
-           AND NOT EXISTS { (other)-[back:ENDANGERS WHERE back.chance > arrow.chance]->(member) }
-         RETURN arrow AS edge
-         UNION ALL
-         UNWIND shown AS member
-         MATCH (member)-[tie:PAID|LINKED {kept: true}]->(other) WHERE other IN shown
-           AND NOT (EXISTS { (member)-[:ENDANGERS]-() } AND EXISTS { (other)-[:ENDANGERS]-() })
-         RETURN tie AS edge
+         MATCH (member)-[edge:ENDANGERS|PAID|LINKED]-(other)
+         WHERE other IN shown AND (edge:ENDANGERS OR edge.kept)
+         WITH member, edge, other ORDER BY coalesce(edge.chance, 0) DESC, other.id, type(edge)
+         WITH member, collect(edge)[..2] AS strongest
+         UNWIND strongest AS edge
+         RETURN DISTINCT edge
        } END AS drawing

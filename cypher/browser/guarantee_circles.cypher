@@ -24,8 +24,10 @@ WITH [circle IN circles[..1000] WHERE none(other IN circles[..1000]
         WHERE size(other.members) > size(circle.members)
           AND all(id IN circle.members WHERE id IN other.members))] + circles[1000..] AS rows
 WITH rows, rows[..25] AS shown
+WITH *, COLLECT { UNWIND shown AS each UNWIND nodes(each.path) + relationships(each.path) AS part
+                  RETURN DISTINCT part } AS parts
 UNWIND range(1, size(shown)) AS n
 WITH *, shown[n - 1] AS row
 RETURN n + ' of ' + size(rows) AS rank, row.members AS members, row.in_default AS in_default,
        round(row.exposure, 2) AS exposure, round(row.pd, 4) AS highest_pd,
-       CASE WHEN n = size(shown) THEN [each IN shown | each.path] END AS drawing
+       CASE WHEN n = size(shown) THEN parts END AS drawing

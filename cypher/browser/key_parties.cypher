@@ -1,8 +1,8 @@
 // Whose failure would hurt the book most through others?
 // `exposure_at_risk` adds up, over a party's direct counterparties, their scored exposure times the
 // chance that its failure today brings them down. It need not be a borrower itself.
-// Parties are ranked by `expected`, which is that times their own chance of failing. Each is drawn
-// with the two borrowers through which it would cost most.
+// Parties are ranked by `expected`, which is that times their own chance of failing. The first ten are
+// drawn, each with the two borrowers through which it would cost most.
 MATCH (victim:RiskgraphParty)-[:BORROWED]->(loan:RiskgraphLoan) WHERE loan.pd IS NOT NULL
 WITH victim, sum(loan.balance) AS exposure
 MATCH (party:RiskgraphParty)-[tie:PAID|LINKED]-(victim)
@@ -25,8 +25,10 @@ RETURN n + ' of ' + size(rows) AS rank, row.party.id AS party, row.party.name AS
        round(row.party.counterparty_pd, 4) AS counterparty_pd, row.reached AS borrowers_reached,
        round(row.at_risk, 2) AS exposure_at_risk, round(row.expected, 2) AS expected,
        CASE WHEN n = size(shown) THEN COLLECT {
-         UNWIND shown AS each
+         UNWIND shown[..10] AS each
          WITH each.party AS party, each.dearest AS dearest
-         OPTIONAL MATCH path = (party)-[:ENDANGERS]->(victim) WHERE victim IN dearest
-         RETURN coalesce(path, party)
+         OPTIONAL MATCH (party)-[arrow:ENDANGERS]->(victim) WHERE victim IN dearest
+         UNWIND [party, arrow, victim] AS part
+         WITH DISTINCT part WHERE part IS NOT NULL
+         RETURN part
        } END AS drawing

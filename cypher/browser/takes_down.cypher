@@ -17,12 +17,14 @@ WITH chosen, party, COLLECT {
   RETURN {victim: victim, chance: chance, path: path} ORDER BY chance DESC, victim.id
 } AS rows
 WITH *, rows[..25] AS shown
+WITH *, COLLECT { UNWIND shown AS each UNWIND nodes(each.path) + relationships(each.path) AS part
+                  RETURN DISTINCT part } AS parts
 UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null] ELSE range(1, size(shown)) END AS n
 WITH *, shown[n - 1] AS row
 OPTIONAL MATCH (loan:RiskgraphLoan)<-[:BORROWED]-(:RiskgraphParty {id: row.victim.id})
 WHERE loan.pd IS NOT NULL
 WITH n, party, row, coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank,
-     CASE WHEN n = size(shown) THEN [each IN shown | each.path] END AS drawing,
+     CASE WHEN n = size(shown) THEN parts END AS drawing,
      sum(loan.balance) AS exposure
 ORDER BY n
 RETURN rank, party.id AS failing, row.victim.id AS party, row.victim.name AS name,

@@ -14,6 +14,8 @@ WITH chosen, party, COLLECT {
   ORDER BY arrow.share DESC, arrow.chance DESC, other.id
 } AS rows
 WITH *, rows[..25] AS shown
+WITH *, COLLECT { UNWIND shown AS each UNWIND nodes(each.path) + relationships(each.path) AS part
+                  RETURN DISTINCT part } AS parts
 UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null] ELSE range(1, size(shown)) END AS n
 WITH *, shown[n - 1] AS row
 RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank, party.id AS borrower,
@@ -21,4 +23,4 @@ RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank, party.id AS borr
        row.arrow.share AS share, row.arrow.chance AS chance,
        round(row.other.counterparty_pd, 4) AS counterparty_pd,
        toString(row.other.default_date) AS defaulted,
-       CASE WHEN n = size(shown) THEN [each IN shown | each.path] END AS drawing
+       CASE WHEN n = size(shown) THEN parts END AS drawing

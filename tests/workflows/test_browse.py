@@ -39,7 +39,8 @@ def test_it_opens_browser_and_says_how_to_sign_in(project, opened, server_addres
     assert server_address.password not in output + opened[0]
 
 
-def test_json_opens_nothing_and_has_the_query_in_its_address(project, opened, server_address):
+def test_json_opens_nothing_and_has_the_query_in_its_address(project, db, opened, server_address):
+    db.driver.execute_query("CREATE (:RiskgraphParty {id: 'A&B #1'})")
     output = browse("takes_down", "A&B #1", "--json").stdout
     result = json.loads(output)
     assert parse_qs(urlsplit(result["url"]).query)["arg"] == [result["query"]]

@@ -4,13 +4,22 @@ N -> A -> B -> C -> D      payments; N does not borrow, and X, who has defaulted
 A => B <=> C => A, D <=> E  guarantees; E and F own each other; those of C and D have ended
 """
 
+import json
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
+from chromium import opened, sign_in
 from riskgraph import Portfolio
+from riskgraph.errors import InputError
 from riskgraph.network.communities.history import follow, publish_history
+from riskgraph.pipeline.drawing import arrows_of, drawn_parties
+from riskgraph.pipeline.network_tables import NetworkTables
+from riskgraph.store.drawing import RISK_LABELS
 from riskgraph.store.scores import Run, publish
-from riskgraph.workflows.browse import query_text, questions
+from riskgraph.store.server.browser import browser_address
+from riskgraph.workflows.browse import browse, query_text, questions
 
 SETTINGS = """
 [loans]
@@ -82,13 +91,39 @@ HISTORY = follow(
 FIRST, SECOND = HISTORY.members[["A", "D"]].tolist()
 
 
+BLAME = pd.DataFrame(
+    [
+        ("B", "X", True, 1.0, 0.4),
+        ("B", "A", False, 0.5, 0.2),
+        ("B", "A", False, 0.5, 0.1),
+        ("B", "C", False, 0.12, 0.02),
+        ("A", "N", False, 0.001, 0.0),
+        ("C", "B", False, 0.2, 0.6),
+    ],
+    columns=["party", "counterparty", "in_default", "counterparty_pd", "share"],
+)
+
+
+def records(db, name, about=None):
+    return db.driver.execute_query(query_text(name, about), database_=db.name).records
+
+
 def run(db, name, about=None):
-    """The rows, with a path as the ids along it."""
-    records = db.driver.execute_query(query_text(name, about), database_=db.name).records
-    return [
-        tuple(" ".join(n["id"] for n in v.nodes) if k == "path" else v for k, v in record.items())
-        for record in records
-    ]
+    """The table, once its ranks are known to count its rows."""
+    rows = [dict(record) for record in records(db, name, about)]
+    for place, row in enumerate(rows, 1):
+        assert row.pop("rank", None) in (None, f"{place} of {len(rows)}")
+        assert row.pop("drawing", None) is None or place == len(rows)
+    return [tuple(row.values()) for row in rows]
+
+
+def drawn(db, name, about=None):
+    """Each edge of the drawing, with its caption."""
+    edges = [part for part in records(db, name, about)[-1]["drawing"] if hasattr(part, "nodes")]
+    return sorted(
+        f"{edge.start_node['id']}>{edge.end_node['id']} {edge.get('chance', edge.type)}"
+        for edge in edges
+    )
 
 
 def load(folder):
@@ -96,37 +131,49 @@ def load(folder):
     for name, text in FILES.items():
         (folder / f"{name}.csv").write_text("\n".join(text.split()), encoding="utf-8")
     Portfolio(folder).load()
-    Portfolio(folder).exposures()
 
 
-@pytest.fixture
-def book(db, tmp_path):
-    load(tmp_path)
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("book")
+
+
+@pytest.fixture(scope="module")
+def book(module_db, folder):
+    db = module_db
+    load(folder)
     loans = LOANS.assign(community=LOANS["party_id"].map(HISTORY.members))
     parties = HISTORY.members.to_frame().join(
         LOANS.groupby("party_id")[["pd", "grade", "contagion"]].max()
     )
-    parties = parties.rename_axis("party_id").reset_index()
+    parties = parties.reindex(list("ABCDEFNX")).astype({"community": "Int64"})
+    parties = drawn_parties(NetworkTables(parties.fillna({"contagion": 0}), TIES, BLAME))
+    parties = parties.assign(name=pd.Series({"A": "Acme"})).rename_axis("party_id").reset_index()
     earlier = loans.assign(pd=[0.1, 0.05, 0.2, 0.04, 0.5, 0.5], grade="B")
     publish(db, Run(pd.Timestamp("2024-02-29"), "m1"), loans.assign(pd=0.0), parties, TIES)
     publish(db, Run(MARCH, "m1"), earlier, parties, TIES)
-    publish(db, Run(APRIL, "m2"), loans, parties, TIES)
+    publish(db, Run(APRIL, "m2"), loans, parties, TIES, arrows_of(TIES, BLAME))
     publish_history(db, HISTORY)
+    Portfolio(folder).exposures()
     return db
 
 
 REASONS = ["thin margin", "young"]
-EDGES = [
-    (FIRST, "B", "C", 0.4, 0.3, "B C"),
-    (FIRST, "N", "A", 0.6, 0, "N A"),
-    (FIRST, "A", "B", 0.5, 0.005, "A B"),
-    (FIRST, "A", "B", 0.2, 0, "A B"),
-    (FIRST, "C", "A", 0, 0.1, "C A"),
+MEMBERS = [
+    (FIRST, "A", "Acme", 0.4, "C", 0.5, None, 100),
+    (FIRST, "B", None, 0.1, "B", 0.2, None, 500),
+    (FIRST, "C", None, 0.04, "B", 0.12, None, 400),
+    (FIRST, "N", None, None, None, 0.001, None, None),
 ]
 STEADY = [
     (SECOND, "2024-03-31", "start", 3, None, ""),
     (SECOND, "2024-04-30", "continuation", 3, 1, ""),
 ]
+CIRCLES = """nodes => nodes.map(node => {
+  const circle = node.querySelector('.b-outline'), lines = [...node.querySelectorAll('text')];
+  const caption = lines.map(line => line.textContent).join(' ').trim();
+  return [caption, circle.getAttribute('fill'), Number(circle.getAttribute('r'))];
+})"""
 ANSWERS = {
     ("grades", None): [
         ("A", 2, 0.02, 110, 0, "2024-04-30", "m2"),
@@ -135,39 +182,40 @@ ANSWERS = {
         ("default", 1, 1, 7000, 0, "2024-04-30", "m2"),
     ],
     ("borrower", None): [
-        ("A", "A1", 100, "current", None, None, 0.4, "C", REASONS, "A A1"),
-        ("A", "A0", None, "closed", None, None, None, None, None, "A A0"),
+        ("A", "A1", 100, "current", None, None, 0.4, "C", REASONS),
+        ("A", "A0", None, "closed", None, None, None, None, None),
     ],
-    ("borrower", "C"): [("C", "C1", 400, "current", None, None, 0.04, "B", REASONS, "C C1")],
-    ("borrower", "X"): [("X", "X1", 7000, "default", None, "2024-04-01", None, None, None, "X X1")],
+    ("borrower", "C"): [("C", "C1", 400, "current", None, None, 0.04, "B", REASONS)],
+    ("borrower", "X"): [("X", "X1", 7000, "default", None, "2024-04-01", None, None, None)],
     ("worsened", None): [
         ("A1", "A", "2024-03-31", 0.1, 0.4, "B", "C", "thin margin"),
         ("B1", "B", "2024-03-31", 0.05, 0.1, "B", "B", "thin margin"),
     ],
+    # A's payments and its guarantee make one arrow: 1 - 0.5 x 0.8.
     ("who_endangers", None): [
-        ("B", "X", "customer", 0.25, None, "2024-04-01", "B X"),
-        ("B", "A", "customer", 0.5, 0.4, None, "B A"),
-        ("B", "A", "Guarantee", 0.2, 0.4, None, "B A"),
-        ("B", "C", "supplier", 0.3, 0.04, None, "B C"),
+        ("B", "X", None, "customer", 0.4, 0.25, 1, "2024-04-01"),
+        ("B", "A", "Acme", "customer", 0.3, 0.6, 0.5, None),
+        ("B", "C", None, "supplier", 0.02, 0.3, 0.12, None),
     ],
-    ("who_endangers", "D"): [("D", "C", "customer", 0.04, 0.04, None, "D C")],
+    ("who_endangers", "D1"): [("D", "C", None, "customer", 0, 0.04, 0.12, None)],
     # The chain through B beats A's own tie to C, and the one on to D is under 1%.
-    ("takes_down", None): [("A", "B", 0.5, 1, 500, "A B"), ("A", "C", 0.2, 2, 400, "A B C")],
-    ("takes_down", "C"): [("C", "B", 0.3, 1, 500, "C B"), ("C", "D", 0.04, 1, 50, "C D")],
+    ("takes_down", None): [("A", "B", None, 0.6, 1, 500), ("A", "C", None, 0.24, 2, 400)],
+    ("takes_down", "C"): [("C", "B", None, 0.3, 1, 500), ("C", "D", None, 0.04, 1, 50)],
+    ("takes_down", "E"): [],
     # A: 500 x (1 - 0.5 x 0.8) + 400 x 0.1. X has failed already.
     ("key_parties", None): [
-        ("A", 0.4, 2, 340),
-        ("B", 0.1, 2, 160.5),
-        ("C", 0.04, 2, 152),
-        ("N", None, 1, 60),
+        ("A", "Acme", 0.5, 2, 340, 170),
+        ("B", None, 0.2, 2, 160.5, 32.1),
+        ("C", None, 0.12, 2, 152, 18.24),
+        ("N", None, 0.001, 1, 60, 0.06),
     ],
     ("riskiest_communities", None): [
         (FIRST, 4, 4, 0.16, 0.175, 1000, 106, 0.5),
         (SECOND, 3, 2, 0.02, 0, 110, 2.3, 1),
     ],
-    ("community", None): EDGES,
-    ("community", "C"): EDGES,
-    ("community", str(FIRST)): EDGES,
+    ("community", None): [("A", *member) for member in MEMBERS],
+    ("community", "C1"): [("C", *member) for member in MEMBERS],
+    ("community", str(FIRST)): [(str(FIRST), *member) for member in MEMBERS],
     ("community_history", None): [
         (FIRST, "2024-03-31", "start", 2, None, ""),
         (FIRST, "2024-04-30", "growth", 4, 0.5, ""),
@@ -175,8 +223,8 @@ ANSWERS = {
     ("community_history", "E"): STEADY,
     ("community_history", str(SECOND)): STEADY,
     ("guarantee_circles", None): [
-        (["A", "B", "C"], 1000, 0.4, "A B C A"),
-        (["D", "E"], 110, 0.03, "D E D"),
+        (["A", "B", "C"], 0, 1000, 0.4),
+        (["D", "E"], 0, 110, 0.03),
     ],
     # B has half of its inflow from X, and D all of its own from C.
     ("connected_groups", None): [("X", list("XBCAED"), 8, 7, 8110, 7000, 0.4)],
@@ -191,7 +239,79 @@ def test_each_query_gives_the_exact_answer_and_changes_nothing(book):
         assert plan.summary.query_type == "r"
     assert book.driver.execute_query("CALL gds.graph.list()").records == []
     for name in {name for name, about in ANSWERS if about}:
-        assert run(book, name, "nobody") == []
+        assert [row["rank"] for row in records(book, name, "nobody")] == ["Unknown id"]
+
+
+def test_arrows_point_the_way_of_a_failure_and_show_its_chance(book):
+    assert drawn(book, "who_endangers", "B") == ["A>B 0.6", "C>B 0.3", "X>B 0.25"]
+    # The second is a guarantee that C gave to A.
+    assert drawn(book, "who_endangers", "C") == ["A>C 0.1", "B>C 0.4"]
+    assert drawn(book, "takes_down", "C") == ["C>B 0.3", "C>D 0.04"]
+    assert drawn(book, "community", "A") == ["A>B 0.6", "B>C 0.4", "C>B 0.3", "N>A 0.6", "N>A PAID"]
+    assert len(drawn(book, "guarantee_circles")) == 5
+
+
+def test_browse_gives_the_table_marks_the_party_and_refuses_an_unknown_id(book, folder):
+    marked = "MATCH (party:RiskgraphAsked) RETURN party.id"
+    for about, party in [("A", "A"), ("B2", "B")]:
+        found = browse(folder, "who_endangers", about, launch=False)
+        assert [row[0] for row in book.driver.execute_query(marked).records] == [party]
+    assert [row["counterparty"] for row in found.rows] == ["X", "A", "C"]
+    assert "Acme" in found.summary()
+    assert "first" not in found.summary()
+    cut = replace(found, rows=found.rows[:2])
+    assert "These are the first 2 of 3 rows." in cut.summary()
+    with pytest.raises(InputError, match="no party, loan or community 'b2'. Did you mean 'B2'"):
+        browse(folder, "takes_down", "b2", launch=False)
+
+
+def test_browser_colours_the_drawing_and_its_table_can_be_read(
+    book, folder, server_address, chromium
+):
+    query = browse(folder, "who_endangers", "B", launch=False).query
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("NEO4J_URI")
+        address = browser_address(server_address.home.parents[1], query)
+    with opened(chromium, address.url) as page:
+        page.set_default_timeout(120_000)
+        sign_in(page, server_address.password)
+        page.get_by_test_id("editor-Run").click()
+        page.locator("g.node").first.wait_for()
+        circles = page.locator("g.node").evaluate_all(CIRCLES)
+        arrows = page.locator("g.relationship text").all_text_contents()
+        page.get_by_test_id("cypherFrameSidebarTable").first.click()
+        page.get_by_text("3 of 3").wait_for()
+        heights = page.locator("tbody tr").evaluate_all("rows => rows.map(row => row.offsetHeight)")
+        settings = json.loads(page.evaluate("localStorage['neo4j.settings']"))
+    red, orange = "rgb(143,32,24)", "rgb(240,150,70)"
+    assert sorted(circles) == [
+        ["Acme A", orange, 35],
+        ["B", orange, 50],
+        ["C", orange, 35],
+        ["X", red, 35],
+    ]
+    assert sorted(arrows) == ["0.25", "0.3", "0.6"]
+    assert len(heights) == 3
+    assert max(heights[:-1]) < 100
+    assert settings["autoComplete"] is False
+
+
+def test_a_party_is_coloured_by_the_higher_of_its_pds_and_one_in_default_has_no_contagion(book):
+    query = "MATCH (party:RiskgraphParty) RETURN party.id, labels(party), party.contagion"
+    rows = {row[0]: row for row in book.driver.execute_query(query).records}
+    levels = {
+        level: sorted(party for party, row in rows.items() if label in row[1])
+        for level, label in RISK_LABELS.items()
+    }
+    assert levels == {"low": ["D", "N"], "medium": ["E"], "high": list("ABC"), "default": ["X"]}
+    assert rows["X"][2] is None
+
+
+def test_arrows_and_colours_hold_no_party_in_a_book_that_is_replaced(book, folder):
+    (folder / "payments.csv").write_text("payer,payee,amount,date\nA,B,1,2024-04-30")
+    Portfolio(folder).load(replace=True)
+    left = "MATCH (node) WHERE node.id = 'N' OR EXISTS { (node)-[:ENDANGERS]-() } RETURN node"
+    assert book.driver.execute_query(left).records == []
 
 
 def test_queries_find_nothing_in_an_empty_database(db):

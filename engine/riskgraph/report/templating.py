@@ -1,12 +1,14 @@
 """What every page shares: its templates, and the way figures are written."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from riskgraph.files import replacing
 
@@ -45,7 +47,19 @@ def _environment() -> Environment:
     )
     environment.filters |= {name: _formatter(pattern) for name, pattern in FORMATS.items()}
     environment.filters["records"] = lambda table: table.to_dict("records")
+    environment.filters["labelled"] = _labelled
     return environment
+
+
+def _labelled(rows: Markup, headings: Sequence[str]) -> Markup:
+    """Table rows whose cells each carry their heading, for a screen too narrow for columns."""
+    labels = [f' data-label="{escape(heading.removeprefix("<"))}"' for heading in headings]
+
+    def labelled(row: str) -> str:
+        left = iter(labels)
+        return re.sub(r"<t[hd]\b", lambda cell: cell[0] + next(left), row)
+
+    return Markup("</tr>".join(map(labelled, str(rows).split("</tr>"))))
 
 
 def _formatter(pattern: str) -> Callable[[Any], str]:

@@ -10,7 +10,14 @@ from riskgraph.errors import InputError
 from riskgraph.intake.tables import kind_of
 from riskgraph.store.catalog import timestamp
 from riskgraph.store.connection import Database
-from riskgraph.store.properties import TIE_KEY, Update, loan_update, party_update, tie_update
+from riskgraph.store.properties import (
+    TIE_KEY,
+    Update,
+    arrow_update,
+    loan_update,
+    party_update,
+    tie_update,
+)
 from riskgraph.store.tables.encoding import to_array
 
 # Only a project with overrides has these.
@@ -18,12 +25,16 @@ OVERRIDDEN = ["model_grade", "override_reason"]
 LOAN_SCORES = ["pd", "decision", "grade", "community", "contagion", "expected_return", "reasons"]
 LOAN_SCORES += OVERRIDDEN
 PARTY_SCORES = ["pd", "grade", "model_grade", "community", "contagion", "stability"]
+PARTY_SCORES += ["counterparty_pd", "name"]
+ARROW_SCORES = ["chance", "share", "relation"]
 TIE_SCORES = ["probability", "reverse_probability", "stability", "kept"]
 HISTORY = ["loan_id", "pd", "decision", "grade", "contagion", *OVERRIDDEN]
 # The arrears that a run saw, which a tape that arrives later does not change.
 SEEN = ["days_past_due"]
 
-# Up to this many ties change in the same transaction as the loans and parties.
+# People read the current scores, so those are rounded. The history has every digit.
+DECIMALS = 6
+# Up to this many ties and arrows change in the same transaction as the loans and parties.
 TIES_AT_ONCE = 250_000
 
 
@@ -39,7 +50,12 @@ class Run:
 
 
 def publish(
-    db: Database, run: Run, loans: pd.DataFrame, parties: pd.DataFrame, ties: pd.DataFrame
+    db: Database,
+    run: Run,
+    loans: pd.DataFrame,
+    parties: pd.DataFrame,
+    ties: pd.DataFrame,
+    arrows: pd.DataFrame | None = None,
 ) -> None:
     """Add a run to the history and, unless later scores are there, make it the current one.
 
@@ -52,22 +68,27 @@ def publish(
         loans: `loan_id` and any of `LOAN_SCORES` and `SEEN`.
         parties: `party_id` and any of `PARTY_SCORES`.
         ties: `source` and `target` (party ids), `payment`, `kind`, and any of `TIE_SCORES`.
+        arrows: `source`, `target` and `ARROW_SCORES`. They are written as ties are.
     """
     current = current_run(db)
     if current and current.as_of and run.as_of and run.as_of < current.as_of:
         db.write("store/put_run", **run.parameters(), current=False, scores=_history(loans))
         return
-    nodes = [loan_update(db, loans, LOAN_SCORES), party_update(db, parties, PARTY_SCORES)]
-    edges = _tie_update(db, run, ties)
-    at_once = len(edges) <= TIES_AT_ONCE
-    if not at_once:
-        edges.cleared().write(db)
+    nodes = [
+        loan_update(db, loans.round(DECIMALS), LOAN_SCORES),
+        party_update(db, parties.round(DECIMALS), PARTY_SCORES),
+    ]
+    arrows = pd.DataFrame() if arrows is None else arrows
+    edges = [_tie_update(db, run, ties), arrow_update(db, arrows, ARROW_SCORES)]
+    at_once, later = (edges, []) if sum(map(len, edges)) <= TIES_AT_ONCE else ([], edges)
+    for update in later:
+        update.cleared().write(db)
     with db.transaction() as transaction:
         transaction.write("store/put_run", **run.parameters(), current=True, scores=_history(loans))
-        for update in [*nodes, edges] if at_once else nodes:
+        for update in [*nodes, *at_once]:
             update.write(transaction)
-    if not at_once:
-        edges.write(db)
+    for update in later:
+        update.write(db)
 
 
 def runs(db: Database) -> list[Run]:

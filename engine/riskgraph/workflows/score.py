@@ -12,6 +12,7 @@ from riskgraph.models.grades import Grades
 from riskgraph.network.communities.history import publish_history
 from riskgraph.network.groups import Groups
 from riskgraph.pipeline.applications import application_rows
+from riskgraph.pipeline.drawing import arrows_of, drawn_parties, party_names
 from riskgraph.pipeline.overrides import by_borrower
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.scorer import Scorer, open_scorer
@@ -167,13 +168,18 @@ def publish_scores(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers, grou
     loans = scores.assign(reasons=pd.Series(reasons, dtype=object), days_past_due=days)
     worst = by_borrower(scores, Grades(scorer.settings.model.grades))
     parties, ties = worst, pd.DataFrame(columns=["source", "target", "payment", "kind"])
+    arrows = None
     if scorer.contagion is not None:
         network_tables = scorer.network_tables(view.date)
-        parties, ties = network_tables.parties.join(worst, how="outer"), network_tables.ties
+        parties, ties = drawn_parties(network_tables).join(worst, how="outer"), network_tables.ties
         # Most ties are one-off payments, which have nothing to show and are dear to write.
         ties = ties[ties[TIE_SCORES].fillna(0).any(axis=1)]
+        arrows = arrows_of(ties, network_tables.blame)
+    parties = parties.join(party_names(view.book), how="outer")
     drivers.keep(view.folder, view.date, scores)
-    publish(view.db, scoring.run, loans, parties.rename_axis("party_id").reset_index(), ties)
+    publish(
+        view.db, scoring.run, loans, parties.rename_axis("party_id").reset_index(), ties, arrows
+    )
     if current_run(view.db) != scoring.run:
         return
     publish_position(view.db, scorer.position, groups.members)
