@@ -15,6 +15,15 @@ WITH chosen, party, COLLECT {
   ORDER BY member.default_date IS NULL, coalesce(member.pd, member.counterparty_pd, 0) DESC, member.id
 } AS rows
 WITH *, rows[..40] AS shown
+CALL (shown) {
+  UNWIND shown AS member
+  MATCH (member)-[edge:ENDANGERS|PAID|LINKED]-(other)
+  WHERE other IN shown AND (edge:ENDANGERS OR edge.kept)
+  WITH member, edge, other ORDER BY coalesce(edge.chance, 0) DESC, other.id, type(edge)
+  WITH member, collect(edge)[..2] AS strongest
+  UNWIND strongest AS edge
+  RETURN collect(DISTINCT edge) AS edges
+}
 UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null] ELSE range(1, size(shown)) END AS n
 WITH *, shown[n - 1] AS row
 RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank,
@@ -22,12 +31,4 @@ RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank,
        party.community AS community, row.id AS party, row.name AS name, round(row.pd, 4) AS pd,
        row.grade AS grade, round(row.counterparty_pd, 4) AS counterparty_pd,
        toString(row.default_date) AS defaulted, row.balance AS exposure,
-       CASE WHEN n = size(shown) THEN shown + COLLECT {
-         UNWIND shown AS member
-         MATCH (member)-[edge:ENDANGERS|PAID|LINKED]-(other)
-         WHERE other IN shown AND (edge:ENDANGERS OR edge.kept)
-         WITH member, edge, other ORDER BY coalesce(edge.chance, 0) DESC, other.id, type(edge)
-         WITH member, collect(edge)[..2] AS strongest
-         UNWIND strongest AS edge
-         RETURN DISTINCT edge
-       } END AS drawing
+       CASE WHEN n = size(shown) THEN shown + edges END AS drawing

@@ -261,7 +261,7 @@ def test_browse_gives_the_table_marks_the_party_and_refuses_an_unknown_id(book, 
     assert "first" not in found.summary()
     cut = replace(found, rows=found.rows[:2])
     assert "These are the first 2 of 3 rows." in cut.summary()
-    with pytest.raises(InputError, match="no party, loan or community 'b2'. Did you mean 'B2'"):
+    with pytest.raises(InputError, match=r"no party, loan or community 'b2'\. Did you mean 'B2'"):
         browse(folder, "takes_down", "b2", launch=False)
 
 

@@ -16,7 +16,7 @@ def publish_position(db: Database, position: Position, groups: pd.Series) -> Non
     """Put the position on the loans and parties, with each party's group, in one transaction.
 
     A loan keeps the date of its latest default after it has closed or cured. A borrower whose loans
-    have all ended stays in default if one of them ended so. Parties then get the colour of their risk.
+    have all ended stays in default if one of them ended so. Parties are then coloured by risk.
     """
     loans = position.loans.set_index("loan_id").drop(columns="default_date")
     loans = loans.join(position.defaults.rename("default_date"), how="outer")

@@ -32,7 +32,7 @@ HISTORY = ["loan_id", "pd", "decision", "grade", "contagion", *OVERRIDDEN]
 # The arrears that a run saw, which a tape that arrives later does not change.
 SEEN = ["days_past_due"]
 
-# People read the current scores, so those are rounded. The history has every digit.
+# A party's scores are there to be read, so they are rounded. A loan's are those of the score file.
 DECIMALS = 6
 # Up to this many ties and arrows change in the same transaction as the loans and parties.
 TIES_AT_ONCE = 250_000
@@ -75,7 +75,7 @@ def publish(
         db.write("store/put_run", **run.parameters(), current=False, scores=_history(loans))
         return
     nodes = [
-        loan_update(db, loans.round(DECIMALS), LOAN_SCORES),
+        loan_update(db, loans, LOAN_SCORES),
         party_update(db, parties.round(DECIMALS), PARTY_SCORES),
     ]
     arrows = pd.DataFrame() if arrows is None else arrows
