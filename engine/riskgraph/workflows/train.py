@@ -95,8 +95,12 @@ class Training:
 
     def summary(self) -> str:
         ending = [*self.missing.values(), *[WAITING] * self.waiting, f"Report: {self.report}"]
-        parts = [each._account() for each in self.models.values()]
-        return "\n".join(["\n\n".join(parts), *ending])
+        lines = self._account()
+        if self.second is not None:
+            # What both models make of the columns is said once.
+            said = self._columns()
+            lines += ["", *(line for line in self.second._account() if line not in said)]
+        return "\n".join([*lines, *ending])
 
     def _facts(self) -> dict[str, Any]:
         found = self.findings
@@ -123,36 +127,52 @@ class Training:
             "notes": found.notes,
         }
 
-    def _account(self) -> str:
+    def _account(self) -> list[str]:
+        """What applies to this book. The report and `--json` have every count and group."""
         found, figures = self.findings, self.findings.held_out.figures()
         when = "" if found.as_of is None else f" as of {found.as_of:%Y-%m-%d}"
         low, high = figures["auc_interval"]
-        lines = [
+        groups, kept = found.groups, found.groups[found.groups["kept"]]
+        without = f"; without the network {self.auc_without_network:.3f}"
+        return [
             f"Trained {self.scoring} model {found.version}{when}.",
-            *(f"{count:>11,}  {step}" for step, count in found.funnel.items()),
-            *(f"Left out {column}: {reason}." for column, reason in found.left_out.items()),
-            *_listed("Undated, so taken as known from the start", found.undated),
-            *_listed("Kept by validation", found.groups["group"][found.groups["kept"]].tolist()),
+            *_counts(found.funnel),
+            *self._columns(),
             *_listed(
-                "Dropped by validation", found.groups["group"][~found.groups["kept"]].tolist()
+                f"Validation kept {len(kept)} of {len(groups)} groups of features",
+                kept["group"].tolist(),
             ),
             *found.notes,
             f"Test: {figures['test_defaults']:,} bad of {figures['test_rows']:,} rows, "
             f"{figures['split']}.",
-            f"Held-out AUC {self.auc:.3f} (95% interval {low:.3f} to {high:.3f}); "
-            f"without the network {self.auc_without_network:.3f}.",
-            found.network_verdict(),
+            f"Held-out AUC {self.auc:.3f} (95% interval {low:.3f} to {high:.3f})"
+            f"{without if kept['network'].any() else ''}.",
+            *([found.network_verdict()] if groups["network"].any() else []),
             *filter(None, [found.benchmark_verdict()]),
             f"Loans are rejected from a pd of {found.estimator.cutoff_:.4f}; "
             f"the held-out G-mean is {figures['g_mean']:.3f}.",
         ]
-        return "\n".join(lines)
+
+    def _columns(self) -> list[str]:
+        found = self.findings
+        return [
+            *(f"Left out {column}: {reason}." for column, reason in found.left_out.items()),
+            *_listed("Undated, so taken as known from the start", found.undated),
+        ]
 
     def __repr__(self) -> str:
         return self.summary()
 
 
-def _listed(title: str, names: list[str], most: int = 30) -> list[str]:
+def _counts(funnel: dict[str, int]) -> list[str]:
+    """A line for each step that counts something. The test's rows have a sentence of their own."""
+    steps = {step: count for step, count in funnel.items() if count and step != "test rows"}
+    if steps["rows (a loan at a moment)"] == steps["loans in the book"]:
+        del steps["rows (a loan at a moment)"]
+    return [f"{count:>11,}  {step}" for step, count in steps.items()]
+
+
+def _listed(title: str, names: list[str], most: int = 10) -> list[str]:
     more = f" and {len(names) - most} more, which the report lists" if len(names) > most else ""
     return [f"{title}: {', '.join(names[:most])}{more}."] if names else []
 
