@@ -45,6 +45,7 @@ def opened(chromium, address, width=1400, height=900):
         route.abort()
 
     with chromium.new_context(viewport={"width": width, "height": height}) as context:
+        context.set_default_timeout(120_000)
         context.route("**/*", gate)
         page = context.new_page()
         page.goto(address)

@@ -12,7 +12,7 @@ OPTIONAL MATCH (community:RiskgraphCommunity)
 WHERE CASE WHEN party IS NULL THEN toString(community.id) = chosen
            ELSE community.id = party.community END
 UNWIND CASE WHEN party IS NULL AND community IS NULL AND chosen IS NOT NULL THEN [null]
-            ELSE range(0, size(community.events) - 1) END AS i
+            ELSE range(0, coalesce(size(community.events), 0) - 1) END AS i
 WITH *, community.stabilities[i] AS overlap
 RETURN coalesce((i + 1) + ' of ' + size(community.events), 'Unknown id') AS rank,
        community.id AS community, toString(community.periods[i]) AS period,

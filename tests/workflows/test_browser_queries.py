@@ -221,6 +221,7 @@ ANSWERS = {
         (FIRST, "2024-04-30", "growth", 4, 0.5, ""),
     ],
     ("community_history", "E"): STEADY,
+    ("community_history", "X"): [],
     ("community_history", str(SECOND)): STEADY,
     ("guarantee_circles", None): [
         (["A", "B", "C"], 0, 1000, 0.4),
@@ -273,7 +274,6 @@ def test_browser_colours_the_drawing_and_its_table_can_be_read(
         patch.delenv("NEO4J_URI")
         address = browser_address(server_address.home.parents[1], query)
     with opened(chromium, address.url) as page:
-        page.set_default_timeout(120_000)
         sign_in(page, server_address.password)
         page.get_by_test_id("editor-Run").click()
         page.locator("g.node").first.wait_for()
