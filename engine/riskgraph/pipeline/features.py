@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.features.groupings import Groupings
+from riskgraph.network.neighbours import Neighbours
 from riskgraph.network.similarity.features import SimilarityFeatures, chosen_columns, factor_network
 from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.pipeline.contagion import (
@@ -66,6 +67,7 @@ class FeaturePipeline:
         rule: EdgeRule | None,
         similarity: SimilarityFeatures | None = None,
         measured: bool = True,
+        neighbours: Neighbours | None = None,
     ) -> tuple[Self, FeatureTable]:
         """Learn from the rows whose `label` is given, and make the table of all the rows.
 
@@ -76,7 +78,7 @@ class FeaturePipeline:
         contagion, monotone = None, directions.required
         if rule is not None:
             monotone = directions.chosen(rows, values, label)
-            contagion = Contagion.fit(view, rule, rows, values, label, directions=monotone)
+            contagion = Contagion.fit(view, rule, rows, values, label, None, monotone, neighbours)
         network = pd.DataFrame(index=rows.index)
         if contagion is not None and measured:
             inputs = contagion.inputs(view, outcomes_seen(view, rows, label))

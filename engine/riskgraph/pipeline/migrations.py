@@ -17,6 +17,9 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     default = state["settings"]["default"] if state["target"] == "default" else None
     # Application models, too, pooled the pds of a borrower's open loans.
     state["pools"] = default is not None and default["level"] == "borrower"
+    if contagion := state["design"]["contagion"]:
+        # They read no attributes of neighbours, and took a hub for an ordinary firm.
+        contagion |= {"neighbours": {"names": [], "scales": {}}, "safe_hubs": False}
     # They referred no application.
     state["familiar"] = None
     # Their features aged, and their records lapsed, with the calendar.

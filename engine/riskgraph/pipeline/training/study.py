@@ -14,7 +14,9 @@ from riskgraph.intake.settings import Settings
 from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
 from riskgraph.models.drift import Spread
 from riskgraph.models.grades import Grades
+from riskgraph.network.neighbours import Neighbours
 from riskgraph.network.ties.edge_rule import EdgeRule
+from riskgraph.pipeline.contagion import NOBODY
 from riskgraph.pipeline.derived import check_unprotected, columns_behind
 from riskgraph.pipeline.directions import Directions, among
 from riskgraph.pipeline.explainer import Explainer
@@ -25,6 +27,7 @@ from riskgraph.pipeline.features import (
     fit_similarity,
     uses_ties,
 )
+from riskgraph.pipeline.neighbours import choose_neighbours
 from riskgraph.pipeline.pooling import pooled, shares_pd
 from riskgraph.pipeline.protection import age_directions, find_protected
 from riskgraph.pipeline.reason_codes import check_reason_codes
@@ -87,13 +90,18 @@ def run_study(
     values = measured.values[[name for name in candidates.columns if name not in dating]]
     directions = Directions.of(measured, settings, target, age_directions(measured))
 
-    rule = None
+    rule = neighbours = None
     if graph and view.network.has_ties(view.date):
         log.info("Learning which ties make an edge")
         rule = view.network.learn_rule(rule_day)
         if not view.status.dated and selection.outcomes_reach(view, sample, rule):
             view = view.seeing(replace(view.visibility, outcomes=True))
-    trial, table = _trial_pipeline(view, sample, values, directions, graph, rule, rule_day)
+        snapshot, label = view.network.snapshot(rule_day, rule, NOBODY, False), sample.labels(True)
+        personal = protection.personal(measured)
+        neighbours = choose_neighbours(snapshot, sample.rows, values, label, personal)
+    trial, table = _trial_pipeline(
+        view, sample, values, directions, graph, rule, rule_day, neighbours
+    )
     if strict:
         selection.check_names(view, measured, table)
     log.info("Validating groups of features")
@@ -181,6 +189,7 @@ def _trial_pipeline(
     graph: bool,
     rule: EdgeRule | None,
     rule_day: Date,
+    neighbours: Neighbours | None,
 ) -> tuple[FeaturePipeline, FeatureTable]:
     """The feature pipeline learned from the training rows alone, and the table it gives."""
     label = sample.labels(held_out=True)
@@ -190,7 +199,9 @@ def _trial_pipeline(
         similarity = fit_similarity(view, values[seen], sample.rows["id"][seen], directions.bound)
     if tied:
         log.info("Measuring the network and learning the cascade")
-    fit = partial(FeaturePipeline.fit, view, sample.rows, values, label, directions)
+    fit = partial(
+        FeaturePipeline.fit, view, sample.rows, values, label, directions, neighbours=neighbours
+    )
     pipeline, table = fit(rule, similarity)
     if selection.debtors_do_better(view, sample, pipeline, table):
         rule = view.network.learn_rule(rule_day, debtors_only=True)
@@ -211,8 +222,9 @@ def _final_pipeline(
     if trial.similarity and (FACTOR_GROUP in kept.values() or view.settings.factor_network):
         similarity = fit_similarity(view, values[seen], sample.rows["id"][seen], directions.bound)
     label, rule = sample.labels(held_out=False), trial.contagion.rule if trial.contagion else None
+    neighbours = trial.contagion.neighbours.only(kept) if trial.contagion else None
     return FeaturePipeline.fit(
-        view, sample.rows, values, label, directions, rule, similarity, uses_ties(kept)
+        view, sample.rows, values, label, directions, rule, similarity, uses_ties(kept), neighbours
     )
 
 
