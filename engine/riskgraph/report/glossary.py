@@ -9,6 +9,8 @@ TERMS = {
     "cascade pd": "The chance of default from a row's prior and its contagion together. It is a "
     "feature of the model, and not the final pd.",
     "community": "A group of parties that trade more with each other than with the rest.",
+    "connected clients": "Borrowers that count as one risk, being joined by control, a guarantee "
+    "or dependence on one payer.",
     "contagion": "The chance that a party is brought down by the failure of others.",
     "cutoff": "The pd from which a loan is rejected, or a party flagged for churn.",
     "ecl": "Expected credit loss: the discounted pd \N{MULTIPLICATION SIGN} exposure "
@@ -27,8 +29,12 @@ TERMS = {
     "monitoring model": "The model that scores an open loan from all that is known today.",
     "party": "A firm or person in the network, whether a borrower or not.",
     "pd": "Probability of default: the chance that a loan defaults within the horizon.",
+    "position": "The loans that are open on a date, those in default included, each with its "
+    "balance, arrears and status.",
     "prior": "A party's chance of failing by itself, before contagion. A borrower's comes from "
     "its own features; any other party has the book's default rate.",
+    "refer": "The decision on an application that the model should not answer, such as one "
+    "unlike any in training. A person decides it.",
     "snapshot": "The book and its network as they were known at the end of one day.",
     "stability": "Of a community, the overlap of its members with the closest community of the "
     "period before. Of a payment tie, what was paid in the window's weaker half over its "
