@@ -60,6 +60,26 @@ services:
     restart: unless-stopped
     entrypoint: [refresh-daily, --json]
 
+  # Scores applications with the export that `refresh` keeps current. It needs no Neo4j.
+  serve:
+    <<: *riskgraph
+    profiles: [serve]
+    restart: unless-stopped
+    depends_on: {}
+    command: [serve, live/model.riskgraph, --host, 0.0.0.0]
+    ports:
+      - 127.0.0.1:8000:8000
+    volumes:
+      - type: bind
+        source: ${PROJECT:?set PROJECT to the folder that holds riskgraph.toml}/live
+        target: /project/live
+        read_only: true
+    environment:
+      RISKGRAPH_TOKEN: ${RISKGRAPH_TOKEN:-}
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
+      interval: 30s
+
   # For single commands: docker compose run --rm riskgraph train
   riskgraph:
     <<: *riskgraph

@@ -87,6 +87,10 @@ def main(target: Path) -> None:
             portfolio.load()
             print(portfolio.train())
             portfolio.score(out=target / "scores.csv.gz")
+            applications = pd.read_csv(folder / "loans.csv", dtype=str).tail(100)
+            applications.assign(opened=None).to_csv(target / "applications.csv", index=False)
+            portfolio.score(target / "applications.csv", out=target / "decisions.csv.gz")
+            portfolio.export(target / "model.riskgraph")
             (target / "graph.json.gz").write_bytes(export_graph(folder))
         finally:
             PrivateServer(folder).stop()

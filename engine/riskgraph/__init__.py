@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from riskgraph.deployment.archive import load_model
     from riskgraph.errors import RiskgraphError
     from riskgraph.models.binning.binner import SubFeatureBinner
     from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
@@ -21,6 +22,7 @@ __all__ = [
     "SemiSupervisedCutoff",
     "SubFeatureBinner",
     "VotingEnsemble",
+    "load_model",
     "propagate",
 ]
 
@@ -33,6 +35,7 @@ _HOMES = {
     "SemiSupervisedCutoff": "models.cutoff.semi_supervised",
     "SubFeatureBinner": "models.binning.binner",
     "VotingEnsemble": "models.ensemble.voting",
+    "load_model": "deployment.archive",
     "propagate": "network.propagation.solver",
 }
 

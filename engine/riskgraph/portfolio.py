@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from riskgraph.workflows.backtest import Backtest
     from riskgraph.workflows.ecl import CreditLosses
     from riskgraph.workflows.explanation import Explanation
+    from riskgraph.workflows.export import Export
     from riskgraph.workflows.exposures import Exposures
     from riskgraph.workflows.load import LoadResult
     from riskgraph.workflows.refresh import Refresh
@@ -328,6 +329,29 @@ class Portfolio:
         from riskgraph.workflows.exposures import exposures
 
         return exposures(self.folder, as_of, out=_path(out))
+
+    def export(self, path: PathName, as_of: DateLike | None = None) -> "Export":
+        """Write the model that scores applications, for use without the project.
+
+        Parameters
+        ----------
+        path : str or path
+            Ends in `.riskgraph` (any model, for `load_model`), or `.sql` or `.pmml` (a scorecard).
+        as_of : str or date, optional
+            Use only what was known by the end of this day. The default is the book's date.
+
+        Returns
+        -------
+        Export
+            The `path`, and that of the table of `parties` if one was written beside it.
+
+        Examples
+        --------
+        >>> riskgraph.load_model(book.export("model.riskgraph").path)  # doctest: +SKIP
+        """
+        from riskgraph.workflows.export import export
+
+        return export(self.folder, Path(path), as_of)
 
     def refresh(
         self, as_of: DateLike | None = None, *, retrain: bool = False, out: PathName | None = None

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from neo4j import time
 
-from riskgraph import Portfolio, RiskgraphError
+from riskgraph import Portfolio, RiskgraphError, load_model
 from riskgraph.pipeline.registry import Registry
 from workflows.projects import query, read
 
@@ -53,3 +53,14 @@ def test_a_stored_book_and_model_give_their_scores_again(db, tmp_path, stored):
     query(db, "MATCH (book:RiskgraphBook) SET book.format = 99")
     with pytest.raises(RiskgraphError, match="upgrade riskgraph"):
         portfolio.score()
+
+
+def test_a_released_export_gives_its_decisions_again():
+    exports = sorted(Path(__file__).parent.glob("*/model.riskgraph"))
+    if not exports:
+        pytest.skip("no release has had exports")
+    for path in exports:
+        scores = load_model(path).score(path.with_name("applications.csv"))
+        expected = read(path.with_name("decisions.csv.gz"))
+        compared = ["loan_id", "pd", "decision", "grade", "reason_1"]
+        pd.testing.assert_frame_equal(scores[compared], expected[compared], atol=1e-9)

@@ -7,6 +7,8 @@ from riskgraph.errors import BusyError
 from riskgraph.intake.parsing.formats import Opener
 from riskgraph.intake.sources import read_applications
 from riskgraph.intake.spellings import as_in_book
+from riskgraph.pipeline.columns import arrays
+from riskgraph.pipeline.known_book import spellings_of
 
 
 def test_applications_take_the_books_spelling_of_categories_and_borrowers(
@@ -25,7 +27,8 @@ def test_applications_take_the_books_spelling_of_categories_and_borrowers(
         }
     )
     settings = settings_of(f'[loans]\nfile = "x"\n{roles}')
-    found = as_in_book(read_applications(new, settings, {"col_zip": "text"}), loans, parties)
+    cells = arrays(read_applications(new, settings, {"col_zip": "text"}))
+    found = pd.DataFrame(as_in_book(cells, spellings_of(loans, parties), "new"))
     assert found["col_use"].dropna().tolist() == ["Home repair", "Ab"]
     assert found["col_trade"].tolist() == ["Retail", "Mining", "Retail"]
     assert found["col_zip"].tolist() == ["1", "02", "3"]

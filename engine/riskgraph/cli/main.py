@@ -7,7 +7,17 @@ from typing import Any
 
 import click
 
-from riskgraph.cli import backtest, book, browse, db, ecl, exposures, modelling, monitoring
+from riskgraph.cli import (
+    backtest,
+    book,
+    browse,
+    db,
+    deployment,
+    ecl,
+    exposures,
+    modelling,
+    monitoring,
+)
 from riskgraph.errors import BusyError, RiskgraphError
 
 
@@ -63,6 +73,8 @@ def _sentence(fault: Exception) -> str:
         monitoring.models,
         monitoring.approve,
         monitoring.rollback,
+        deployment.export,
+        deployment.serve,
         browse.browse,
         db.db,
     ],

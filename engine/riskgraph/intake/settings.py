@@ -238,6 +238,12 @@ class ScorecardSettings(Section):
     points_to_double: float = Field(default=20, gt=0, allow_inf_nan=False)
 
 
+class ExportSettings(Section):
+    """The exports that `refresh` keeps current."""
+
+    files: list[Annotated[str, Field(pattern=r"\.(riskgraph|sql|pmml)$")]] = []
+
+
 class Settings(Section):
     loans: Loans
     parties: Parties | None = None
@@ -256,6 +262,7 @@ class Settings(Section):
     groups: GroupSettings = GroupSettings()
     model: ModelSettings = ModelSettings()
     ecl: Ecl = Ecl()
+    export: ExportSettings = ExportSettings()
     derived: dict[str, str] = {}
     bins: dict[str, list[float] | list[list[Value]]] = {}
     monotone: dict[str, Literal["ascending", "descending", "free", "none", "auto"]] = {}

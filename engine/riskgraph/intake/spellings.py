@@ -1,33 +1,49 @@
 """Ids and categories that one file spells otherwise than another."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from riskgraph.intake.parsing.cells import TEXT, normalized
-from riskgraph.intake.tables import ATTRIBUTE, kind_of
 from riskgraph.progress import log
 
 
-def near_misses(values: pd.Series, known: pd.Series) -> dict[str, str]:
-    """Map each unknown value to the known one that differs only in case, spaces or leading 0s.
+@dataclass(frozen=True)
+class Spellings:
+    """The different ids or categories that the book has in one column."""
 
-    >>> near_misses(pd.Series(["7", "acme", "B", "x"]), pd.Series(["007", "AC ME", "B", "b"]))
-    {'7': '007', 'acme': 'AC ME'}
-    """
-    mine, theirs = (pa.table({"": texts})[0].cast(TEXT) for texts in (values, known))
-    mine = mine.filter(pc.invert(pc.is_in(mine, theirs))).drop_null().unique()
-    if not len(mine):
-        return {}
-    theirs = theirs.combine_chunks().drop_null()
-    keys, their_keys = _loose(mine), _loose(theirs)
-    near = pc.is_in(their_keys, keys)
-    rivals = pd.Series(theirs.filter(near), pd.Index(their_keys.filter(near))).drop_duplicates()
-    single = rivals[~rivals.index.duplicated(keep=False)]
-    hit = pc.is_in(keys, pa.array(single.index, TEXT))
-    return dict(
-        zip(mine.filter(hit).to_pylist(), single[keys.filter(hit).to_pylist()], strict=True)
-    )
+    names: list[str]
+
+    @classmethod
+    def of(cls, *columns: pd.Series) -> "Spellings":
+        return cls(pd.concat(columns).dropna().astype("str").unique().tolist())
+
+    @cached_property
+    def known(self) -> set[str]:
+        return set(self.names)
+
+    def near_misses(self, values: Iterable[str | None]) -> dict[str, str]:
+        """Map each unknown value to the known one that differs only in case, spaces or leading 0s.
+
+        >>> Spellings(["007", "AC ME", "B", "b"]).near_misses(["7", "acme", "B", "x"])
+        {'7': '007', 'acme': 'AC ME'}
+        """
+        unknown = sorted(value for value in set(values) - self.known if value is not None)
+        keys = _loose(pa.array(unknown, TEXT)).to_pylist() if unknown else []
+        pairs = zip(unknown, keys, strict=True)
+        return {value: self._by_key[key] for value, key in pairs if key in self._by_key}
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        keys = _loose(pa.array(self.names, TEXT)).to_pylist()
+        counts = Counter(keys)
+        return {key: name for key, name in zip(keys, self.names, strict=True) if counts[key] == 1}
 
 
 def loosely(ids: pd.Series) -> pd.Series:
@@ -42,25 +58,23 @@ def _loose(texts: pa.Array) -> pa.Array:
 
 
 def as_in_book(
-    applications: pd.DataFrame, loans: pd.DataFrame, parties: pd.DataFrame
-) -> pd.DataFrame:
+    applications: Mapping[str, np.ndarray], spellings: Mapping[str, Spellings], label: str
+) -> dict[str, np.ndarray]:
     """Applications with their categories spelled as the book has them, which the model knows.
 
     A borrower is spelled so too, as a load would spell it, unless several parties are as near.
     """
-    spelled, borrowers = applications.copy(), applications["borrower"]
-    misses = near_misses(borrowers, pd.concat([loans["borrower"], parties["id"]]))
-    # Without a column of borrowers, each application is its own, under its own id.
-    if misses and not borrowers.equals(applications["id"]):
-        spelled["borrower"] = borrowers.replace(misses)
-        first = min(misses)
-        log.warning(
-            "%s: %r is taken for the party %r.", applications.attrs["file"], first, misses[first]
-        )
-    for name, given in applications.items():
-        book = loans if name in loans else parties
-        if str(name).startswith(ATTRIBUTE) and name in book and kind_of(given) == "text":
+    spelled = dict(applications)
+    for name in spellings.keys() & applications.keys():
+        given = applications[name].tolist()
+        if spellings[name].known.issuperset(given):
+            continue
+        if name != "borrower":
             # Zeros in front tell codes apart, whether or not the book has met both.
-            words = given[~given.str.isdigit()]
-            spelled[name] = given.replace(near_misses(words, book[name].astype("str")))
+            misses = spellings[name].near_misses(v for v in set(given) if v and not v.isdigit())
+        elif given == applications["id"].tolist():
+            continue  # without a column of borrowers, each application is its own
+        elif misses := spellings[name].near_misses(given):
+            log.warning("%s: %r is taken for the party %r.", label, *min(misses.items()))
+        spelled[name] = np.array([misses.get(value, value) for value in given], object)
     return spelled

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
-from sklearn.utils.validation import check_array
 
 from riskgraph.errors import InputError
 
@@ -25,6 +24,8 @@ _KINDS: dict[str, Kind] = {
 def as_frame(X: Any) -> pd.DataFrame:
     """X with text for column names; an array's are x0, x1 and so on."""
     if not isinstance(X, pd.DataFrame):
+        from sklearn.utils.validation import check_array  # slow to import, and seldom needed
+
         dtype = object if isinstance(X, list) else None  # else one text cell makes all text
         array = check_array(X, dtype=dtype, ensure_all_finite=False)
         return pd.DataFrame(array, columns=[f"x{i}" for i in range(array.shape[1])], copy=False)

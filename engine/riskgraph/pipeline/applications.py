@@ -1,96 +1,130 @@
-"""Rows for new applications. None joins a snapshot, so none affects another's score."""
+"""A project's model and book, put in the form in which they score applications."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from riskgraph.errors import InputError, nearest
-from riskgraph.intake.currency import convert
-from riskgraph.intake.sources import read_applications, sources
-from riskgraph.intake.spellings import as_in_book
-from riskgraph.intake.tables import ATTRIBUTE, attributes, kind_of
-from riskgraph.keys import within
-from riskgraph.moments import TIME, end_of
-from riskgraph.pipeline.scorer import Scorer
+from riskgraph.intake.form import Form
+from riskgraph.intake.sources import sources
+from riskgraph.intake.tables import ATTRIBUTE, kind_of
+from riskgraph.moments import end_of
+from riskgraph.pipeline.columns import PartyTable, arrays, frame_of
+from riskgraph.pipeline.contagion import BORROWER, for_rows
+from riskgraph.pipeline.explainer import own_risk_of
+from riskgraph.pipeline.features import FACTOR_GROUP, uses_ties
+from riskgraph.pipeline.known_book import Calendar, KnownBook, Ties, spellings_of
+from riskgraph.pipeline.origination import ApplicationModel
+from riskgraph.pipeline.referrals import borrowers_defaults
 from riskgraph.pipeline.view import BookView
-from riskgraph.progress import log
-from riskgraph.timeline.asof import DateLike, has_records
-from riskgraph.timeline.loan_status import LoanStatus
+from riskgraph.timeline.asof import DateLike, defaults_are_dated, has_records
+
+if TYPE_CHECKING:
+    from riskgraph.pipeline.scorer import Scorer
+
+MONTH = pd.DateOffset(months=1)
 
 
 def application_rows(
-    scorer: Scorer, data: Path | pd.DataFrame, as_of: DateLike | None
-) -> tuple[Scorer, pd.DataFrame]:
+    scorer: "Scorer", data: Path | pd.DataFrame, as_of: DateLike | None
+) -> tuple["Scorer", pd.DataFrame]:
     """The applications as rows, in the file's order, and a scorer that reaches their dates."""
-    loans = _read(scorer, data)
-    view = scorer.view
-    if view.date is not None and view.status.dated:
-        today = view.date if view.status.monitoring else end_of(view.date)
-        late = loans["opened"].max() >= end_of(view.date)
-        loans["opened"] = loans["opened"].fillna(today)
-        if late and as_of is None and not view.status.monitoring:
-            scorer = _looking_ahead(scorer, view.date, loans)
-    view = scorer.view
-    # An application is not the stored loan that happens to have its id.
-    replaced = {name: old for name, old in view.book.replaced.items() if name != "loans"}
-    status = LoanStatus(replace(view.book, replaced=replaced), view.settings)
-    stored = [name for name in view.book.loans if name not in loans]
-    whole = pd.concat([loans, view.book.loans[stored][:0]])
-    rows = replace(view, status=status).rows(whole[[*view.book.loans.columns]], view.date)
-    if scorer.shown is not None:
-        rows["moment"] = whole["opened"].to_numpy(TIME)  # so that ages are those at application
-    return scorer, _with_party_columns(rows, loans.reset_index(drop=True), view)
+    cells = scorer.for_applications.read(data)
+    if "opened" in cells and (cells["opened"] >= end_of(scorer.view.date).to_datetime64()).any():
+        scorer = looking_ahead(scorer, as_of)
+    known = scorer.for_applications.known
+    rows = known.rows(cells)
+    return scorer, frame_of(rows | {"snapshot": known.calendar.snapshots(rows["moment"])})
 
 
-def _read(scorer: Scorer, data: Path | pd.DataFrame) -> pd.DataFrame:
-    book, settings = scorer.view.book, scorer.settings
+def looking_ahead(scorer: "Scorer", as_of: DateLike | None) -> "Scorer":
+    """An application dated after the book sees the enquiries and rates up to its own moment."""
+    view, model = scorer.view, scorer.model
+    if view.date is None or as_of is not None or not view.status.dated or view.status.monitoring:
+        return scorer
+    ahead = BookView.open(view.db, view.folder, view.configured, view.date + MONTH, model.target)
+    return replace(scorer.of(model, ahead, scorer.settings), shown=scorer)
+
+
+def ages_quickly(view: BookView) -> bool:
+    """Whether the book has dated records, so that a month without any would pass for good news."""
+    return has_records(view.settings) or view.settings.series is not None
+
+
+def application_model(scorer: "Scorer") -> ApplicationModel:
+    """The scorer's model for applications. It reads the network only when one asks for it."""
+    model, shown, pipeline = scorer.model, scorer.shown or scorer, scorer.model.pipeline
     kinds = {
         name: kind_of(table[name])
-        for table in (book.parties, book.loans)
+        for table in (shown.view.book.parties, shown.view.book.loans)
         for name in table
         if name.startswith(ATTRIBUTE)
     }
-    loans = read_applications(data, settings, kinds)
-    given = list(attributes(loans).columns)
-    if settings.loans.borrower is None and settings.loans.id is None:
-        # Row numbers name other borrowers in the book.
-        loans["borrower"] = "application " + loans["id"]
-    loans = as_in_book(loans, book.loans, book.parties)
-    strangers = int((~within(loans["borrower"], book.parties["id"])).sum())
-    label, blank = "The DataFrame" if isinstance(data, pd.DataFrame) else data, []
-    for column in (name for name in scorer.model.needs if name not in given):
-        hint = nearest(column, [name for name in given if ATTRIBUTE + name not in kinds])
-        if ATTRIBUTE + column in book.loans or (strangers and hint):
-            raise InputError(f"{label} has no column {column!r}, which the model needs.{hint}")
-        blank += [column] if ATTRIBUTE + column in book.parties else []
-    if strangers and blank:
-        log.warning(
-            f"{strangers:,} applicants are not in the parties file, so they are scored without "
-            f"{', '.join(blank)}; the applications may have those columns."
-        )
-    source = next(source for source in sources(settings) if source.table == "loans")
-    return convert(source.plan.roles, loans, book.series, settings)
+    contagion = pipeline.contagion if uses_ties(model.network_groups) else None
+    return ApplicationModel(
+        stamp=model.stamp(shown.view.date),
+        needs=model.needs,
+        form=Form(scorer.settings, sources(scorer.settings)[0].plan.roles, kinds),
+        known=_known_book(scorer, shown),
+        decider=shown.decider,
+        familiar=model.familiar,
+        groupings=pipeline.groupings,
+        own_risk=contagion and own_risk_of(contagion),
+        similarity=pipeline.similarity if FACTOR_GROUP in model.network_groups.values() else None,
+        forecaster=model.forecaster,
+    )
 
 
-def _looking_ahead(scorer: Scorer, book_date: pd.Timestamp, loans: pd.DataFrame) -> Scorer:
-    """An application dated after the book sees the enquiries and rates up to its own moment."""
-    view, model = scorer.view, scorer.model
-    reach = book_date + pd.DateOffset(months=1)
-    late = loans[loans["opened"] >= end_of(reach)]
-    if len(late) and (has_records(view.settings) or view.settings.series):
-        raise InputError(
-            f"Application {late['id'].iloc[0]!r} is dated {late['opened'].iloc[0]:%Y-%m-%d}, more "
-            f"than a month past the book's date, {book_date:%Y-%m-%d}, and silence would be read "
-            "as a clean record; load newer files, or give --as-of to score it on what was known."
-        )
-    ahead = BookView.open(view.db, view.folder, view.configured, reach, model.target)
-    return replace(Scorer.of(model, ahead, scorer.settings), shown=scorer)
+def _known_book(scorer: "Scorer", shown: "Scorer") -> KnownBook:
+    view, book, standing = scorer.view, shown.view.book, None
+    if scorer.contagion is not None:
+        parties = shown.network_table("parties", book.date)
+        standing = PartyTable.of(parties[["community", "contagion"]].astype(float))
+    status, limited = view.status, scorer is not shown and ages_quickly(view)
+    calendar = Calendar(
+        date=book.date,
+        reach=view.date,
+        latest=view.date if limited else None,
+        dated=status.dated,
+        at_opening=status.dated and not status.monitoring,
+        step_months=view.visibility.step_months,
+        trained=view.trained,
+    )
+    return KnownBook(
+        calendar=calendar,
+        settings=view.settings,
+        book=view.book,
+        loan_kinds={name: kind_of(book.loans[name]) for name in book.loans},
+        spellings=spellings_of(book.loans, book.parties),
+        spells=status.spells if status.dated and view.visibility.outcomes else None,
+        # A bad outcome without a date starts on the book's own date, wherever the scorer looks.
+        defaults=borrowers_defaults(
+            status if defaults_are_dated(view.settings) else shown.view.status
+        ),
+        shown=book,
+        ties=LiveTies(scorer),
+        standing=standing,
+    )
 
 
-def _with_party_columns(rows: pd.DataFrame, loans: pd.DataFrame, view: BookView) -> pd.DataFrame:
-    """An application may describe its borrower in the columns of the parties file."""
-    for name, given in attributes(loans).items():
-        if f"party_{name}" in rows and ATTRIBUTE + name not in view.book.loans:
-            rows[f"party_{name}"] = given.fillna(rows[f"party_{name}"])
-    return rows
+class LiveTies(Mapping[str, Ties]):
+    """The network on any date, worked out when it is asked for."""
+
+    def __init__(self, scorer: "Scorer") -> None:
+        self._scorer = scorer
+
+    def __getitem__(self, day: str) -> Ties:
+        scorer, date = self._scorer, None if day == "NaT" else pd.Timestamp(day).as_unit("s")
+        parties = scorer.party_features(date)
+        with_stranger = pd.Series([*parties.index, None], dtype="str")
+        features = for_rows(with_stranger, parties).drop(columns=BORROWER)
+        blame = scorer.network_table("blame", date) if scorer.blames else None
+        return Ties(PartyTable(parties.index.tolist(), arrays(features)), blame)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0

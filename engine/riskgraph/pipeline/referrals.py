@@ -1,13 +1,9 @@
 """The applications that a person must decide: the unfamiliar, and those of borrowers in default."""
 
-from collections.abc import Mapping
-
-import numpy as np
 import pandas as pd
 
 from riskgraph.features.measure import Measured
-from riskgraph.models.explaining.phrases import Phrase
-from riskgraph.models.explaining.referral import Familiar, joined
+from riskgraph.models.explaining.referral import Familiar
 from riskgraph.pipeline.explainer import Explainer
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.timeline.asof import defaults_are_dated
@@ -45,28 +41,6 @@ def learn_familiar(
         latest if latest.any() else None,
         codes if isinstance(codes, dict) else dict.fromkeys(columns, codes),
     )
-
-
-def referrals(
-    familiar: Familiar,
-    phrases: Mapping[str, Phrase],
-    rows: pd.DataFrame,
-    values: pd.DataFrame,
-    defaults: pd.DataFrame,
-) -> np.ndarray:
-    """Why each application is referred; None for one that is not.
-
-    `defaults` is from `borrowers_defaults`. One counts if it ran at the application's moment.
-    """
-    asked = rows[["id", "borrower", "moment"]].assign(row=np.arange(len(rows)))
-    pairs = asked.merge(defaults, on="borrower")
-    running = ~(pairs["start"] >= pairs["moment"]) & ~(pairs["cured"] < pairs["moment"])
-    # A stored loan that is scored as an application must not be told its own outcome.
-    first = pairs[running & (pairs["id"] != pairs["loan"])].sort_values(["start", "loan"])
-    first, in_default = first.drop_duplicates("row"), np.full(len(rows), None)
-    in_default[first["row"]] = "The borrower is in default on loan " + first["loan"]
-    columns = {name: values[name].array for name in familiar.columns}
-    return joined(in_default, familiar.causes(columns, phrases, len(rows)))
 
 
 def borrowers_defaults(status: LoanStatus) -> pd.DataFrame:

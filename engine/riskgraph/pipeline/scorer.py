@@ -13,21 +13,26 @@ from riskgraph.errors import InputError
 from riskgraph.intake.project import read_settings
 from riskgraph.intake.settings import Settings
 from riskgraph.keys import within
-from riskgraph.models.grades import Grades
+from riskgraph.models.ensemble.vote import Vote, Votes
 from riskgraph.network.cache import ALL, TableCache
+from riskgraph.pipeline.applications import application_model
+from riskgraph.pipeline.columns import WHOLE, arrays, frame_of
 from riskgraph.pipeline.contagion import (
     CascadeInputs,
     Contagion,
     by_snapshot,
     outcomes_seen,
 )
-from riskgraph.pipeline.explainer import Drivers, Explainer
+from riskgraph.pipeline.decider import Decider
+from riskgraph.pipeline.drivers import Drivers
+from riskgraph.pipeline.explainer import Explainer
 from riskgraph.pipeline.features import FACTOR_GROUP, network_features, uses_ties
 from riskgraph.pipeline.network_tables import NetworkTables, network_tables_of
+from riskgraph.pipeline.origination import ApplicationModel
 from riskgraph.pipeline.overrides import with_overrides
+from riskgraph.pipeline.own_risk import chance_of
 from riskgraph.pipeline.pooling import pooled
 from riskgraph.pipeline.reason_codes import check_reason_codes
-from riskgraph.pipeline.referrals import borrowers_defaults, referrals
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.view import BookView, Date, Target
@@ -112,7 +117,7 @@ class Scorer:
         pipeline, network = self.model.pipeline, pd.DataFrame(index=rows.index)
         values = self.own_features(rows) if values is None else values
         if uses_ties(self.model.network_groups):
-            network = network_features(rows, self._party_features)
+            network = network_features(rows, self.party_features)
         if FACTOR_GROUP not in self.model.network_groups.values():
             pipeline = replace(pipeline, similarity=None)
         added = pipeline.groupings.transform(values, self.view.book)
@@ -125,15 +130,8 @@ class Scorer:
 
     def decisions(self, rows: pd.DataFrame, probability: np.ndarray) -> pd.DataFrame:
         """The columns that every score file starts with."""
-        rejected = probability >= self.model.estimator.cutoff_
-        columns = {
-            "loan_id": rows["id"],
-            "borrower_id": rows["borrower"],
-            "pd": probability,
-            "decision": np.where(rejected, "reject", "accept"),
-            "grade": Grades(self.settings.model.grades).assign(probability),
-        }
-        return pd.DataFrame(columns)
+        loans, borrowers = rows["id"].to_numpy(), rows["borrower"].to_numpy()
+        return frame_of(self.decider.decisions(loans, borrowers, probability)).set_axis(rows.index)
 
     def scores(
         self, rows: pd.DataFrame, applications: bool = False, values: pd.DataFrame | None = None
@@ -142,23 +140,20 @@ class Scorer:
 
         New `applications` share no pd with each other, and may be referred.
         """
-        check_reason_codes(self.settings, self.view.book)
+        if applications:
+            found, seen = self.for_applications.scores(arrays(rows))
+            X = frame_of({name: seen[name] for name in self.model.columns})
+            return frame_of(found, WHOLE).set_axis(rows.index), X.set_axis(rows.index)
         values = self.own_features(rows) if values is None else values
         X = self.features(rows, values)
-        scores = self.decisions(rows, self.probabilities(rows, X, share=not applications))
-        drivers, rejected = (
-            self.drivers(rows, X, values),
-            (scores["decision"] == "reject").to_numpy(),
-        )
-        scores = scores.join(self.explainer.reasons(drivers, rejected, self.settings.reasons))
-        if applications:
-            scores["referral"] = pd.array(self._referrals(rows, values), dtype="str")
-            scores["decision"] = scores["decision"].mask(scores["referral"].notna(), "refer")
-        shown = self.shown or self
+        votes, drivers = self._voted(rows, X, values)
+        probability = pooled(chance_of(votes.log_odds), [rows["borrower"]], self.model.pools)
+        reasons = frame_of(self.decider.reasons(drivers, probability)).set_axis(rows.index)
+        scores = self.decisions(rows, probability).join(reasons)
         if self.model.target == "default":
-            scores = with_overrides(scores, shown.view.book, self.settings, applications)
+            scores = with_overrides(scores, self.view.book, self.settings, applications=False)
         if self.contagion is not None:
-            parties = shown._network_rows("parties", shown.view.date, "id", rows["borrower"])
+            parties = self._network_rows("parties", self.view.date, "id", rows["borrower"])
             parties = parties.set_index("id").reindex(rows["borrower"])
             scores["community"] = parties["community"].astype("Int64").array
             scores["contagion"] = parties["contagion"].fillna(0).to_numpy()
@@ -170,15 +165,33 @@ class Scorer:
     def explainer(self) -> Explainer:
         return Explainer(self.model)
 
+    @cached_property
+    def decider(self) -> Decider:
+        """The model's vote and words, with today's grades and reason codes."""
+        check_reason_codes(self.settings, self.view.book)
+        estimator, today = self.model.estimator, self.settings
+        vote = Vote.of(estimator.estimator_._ranks, estimator.estimator_._members)
+        reasoner = self.explainer.reasoner
+        return Decider(vote, estimator.cutoff_, today.model.grades, reasoner, today.reasons)
+
+    @cached_property
+    def for_applications(self) -> ApplicationModel:
+        return application_model(self)
+
     def drivers(self, rows: pd.DataFrame, X: pd.DataFrame, values: pd.DataFrame) -> Drivers:
         """What the rows' own features and their named counterparties add to their log-odds."""
-        return self.explainer.drivers(X, values, rows["borrower"], self.blamed(rows))
+        return self._voted(rows, X, values)[1]
 
-    def _referrals(self, rows: pd.DataFrame, values: pd.DataFrame) -> np.ndarray:
-        if self.model.familiar is None or self.model.target == "churn":
-            return np.full(len(rows), None)
-        defaults = borrowers_defaults(self.view.status)
-        return referrals(self.model.familiar, self.explainer.phrases, rows, values, defaults)
+    def _voted(
+        self, rows: pd.DataFrame, X: pd.DataFrame, values: pd.DataFrame
+    ) -> tuple[Votes, Drivers]:
+        seen = arrays(values.drop(columns=values.columns.intersection(X.columns))) | arrays(X)
+        return self.decider.drivers(seen, rows["borrower"].to_numpy(), self.blamed(rows))
+
+    @property
+    def blames(self) -> bool:
+        """Whether the model uses counterparties' risk, so that its reasons may name them."""
+        return bool(RISK_GROUPS & set(self.model.network_groups.values()))
 
     def blame(self, rows: pd.DataFrame, probability: pd.Series) -> pd.DataFrame:
         """Each loan's counterparties, with their `pd_part`; none unless the model uses their risk.
@@ -193,7 +206,7 @@ class Scorer:
         """The network's `blame` as each row sees it, with the position of that `row`."""
         loans = pd.DataFrame({"row": np.arange(len(rows)), "party": rows["borrower"]})
         parts = []
-        if RISK_GROUPS & set(self.model.network_groups.values()):
+        if self.blames:
             for date, part in by_snapshot(rows):
                 blame = self._network_rows("blame", date, "party", part["borrower"])
                 parts.append(loans.loc[part.index].merge(blame, on="party"))
@@ -230,14 +243,16 @@ class Scorer:
         """The network as users are shown it."""
         return NetworkTables(*self._network_tables(date, ALL))
 
+    def network_table(self, table: str, date: Date) -> pd.DataFrame:
+        """One of the `network_tables`, without reading the others."""
+        place = NetworkTables._fields.index(table)
+        return self._network_tables(date, slice(place, place + 1))[0]
+
     def _network_rows(
         self, table: str, date: Date, column: str, parties: pd.Series
     ) -> pd.DataFrame:
         """The rows of one of the network tables that are about these parties."""
-        place = NetworkTables._fields.index(table)
-        rows = (
-            self._network_tables(date, slice(place, place + 1))[0].rename_axis("id").reset_index()
-        )
+        rows = self.network_table(table, date).rename_axis("id").reset_index()
         return rows[within(rows[column], parties)]
 
     def _network_tables(self, date: Date, part: slice) -> list[pd.DataFrame]:
@@ -247,7 +262,7 @@ class Scorer:
             "network tables", date, lambda: network_tables_of(contagion, self.inputs, date), part
         )
 
-    def _party_features(self, date: Date) -> pd.DataFrame:
+    def party_features(self, date: Date) -> pd.DataFrame:
         contagion, db = self.contagion, self.view.db
         assert contagion is not None
         return self._cached(

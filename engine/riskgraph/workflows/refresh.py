@@ -17,6 +17,7 @@ from riskgraph.pipeline.score_history import month_of, runs_until
 from riskgraph.pipeline.scorer import Scorer, open_scorer
 from riskgraph.pipeline.stale_sources import refuse_stale_sources
 from riskgraph.pipeline.watchlist import ScoreDrivers
+from riskgraph.progress import log
 from riskgraph.report.month_end import month_end_page
 from riskgraph.report.output import SCREEN, check_output, printed, wrapped, write_table
 from riskgraph.report.templating import write_page
@@ -24,6 +25,7 @@ from riskgraph.store.connection import connect
 from riskgraph.store.locks import locked
 from riskgraph.store.scores import Run
 from riskgraph.timeline.asof import DateLike
+from riskgraph.workflows.export import export
 from riskgraph.workflows.exposures import groups_of
 from riskgraph.workflows.load import LoadResult, load
 from riskgraph.workflows.score import Scoring, publish_scores, score_book
@@ -165,6 +167,8 @@ def refresh(
             write_table(scoring.scores, out)
             write_page(page, files["page"])
             publish_scores(scorer, scoring, drivers, groups)
+        for name in settings.export.files:
+            log.info(export(folder, folder / name, as_of).summary())
     registry = Registry(folder)
     waiting = [version for version in registry.waiting() if version not in registry.line_up()]
     return Refresh(loaded, verdicts, waiting, scoring, changes, drift, files)

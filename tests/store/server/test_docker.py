@@ -15,7 +15,7 @@ COMPOSE = (DOCKER / "compose.yaml").read_text()
 
 
 def test_ports_are_on_loopback_and_no_password_has_a_default():
-    assert re.findall(r"- (\S*)\d{4}:\d{4}\n", COMPOSE) == ["127.0.0.1:"] * 2
+    assert re.findall(r"- (\S*)\d{4}:\d{4}\n", COMPOSE) == ["127.0.0.1:"] * 3
     assert set(re.findall(r"\$\{NEO4J_PASSWORD(..)", COMPOSE)) == {":?"}
 
 

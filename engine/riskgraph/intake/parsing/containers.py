@@ -11,7 +11,6 @@ from zipfile import ZipFile
 
 import pandas as pd
 import pyreadstat
-from scipy.io import arff
 
 from riskgraph.errors import InputError
 from riskgraph.intake.parsing.cells import quoted
@@ -88,6 +87,8 @@ def read_data_set(path: Path, label: str, encoding: str | None) -> pd.DataFrame:
 
 def read_arff(path: Path, encoding: str | None) -> pd.DataFrame:
     """A Weka file, in which `?` is a missing value."""
+    from scipy.io import arff  # slow to import, and seldom needed
+
     with path.open(encoding=encoding or "utf-8-sig") as text:
         frame = pd.DataFrame(arff.loadarff(text)[0])
     for name, cells in frame.select_dtypes(object).items():

@@ -1,13 +1,16 @@
 """Decision trees as flat arrays, so that they score fast and open without LightGBM."""
 
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 
-BLOCK = 128  # rows that walk a tree side by side, which hides the wait for memory
-FEW_STEPS = 5_000
+# For fewer steps than these, NumPy is done before numba has loaded the compiled loops.
+FEW_STEPS = 1_000_000
+KERNELS = "riskgraph.models.ensemble.tree_kernels"
 
 
 @dataclass(frozen=True)
@@ -44,15 +47,49 @@ class Trees:
         used = np.logical_or.reduceat(reads & (self.feature < columns.stop), self.roots)
         return replace(self, roots=self.roots[used], depths=self.depths[used])
 
+    def part(self, trees: slice) -> Self:
+        return replace(self, roots=self.roots[trees], depths=self.depths[trees])
+
     def log_odds(self, matrix: np.ndarray) -> np.ndarray:
-        return self._walk(_leaf_sums, matrix)
+        if self._is_small(matrix):
+            return self.leaf_sums(self.paths(matrix))
+        from riskgraph.models.ensemble.tree_kernels import leaf_sums
+
+        return self._walk(leaf_sums, matrix)
 
     def contributions(self, matrix: np.ndarray) -> np.ndarray:
         """Each column's log-odds: the change in value at every split on it that a row passes.
 
         This is Saabas's path attribution. With `base`, a row adds up to its log-odds.
         """
-        return self._walk(_path_sums, matrix)
+        if self._is_small(matrix):
+            return self.path_sums(self.paths(matrix), matrix.shape[1])
+        from riskgraph.models.ensemble.tree_kernels import path_sums
+
+        return self._walk(path_sums, matrix)
+
+    def paths(self, matrix: np.ndarray) -> np.ndarray:
+        """The nodes that the rows pass, in all the trees at once: steps by rows by trees."""
+        feature, children, steps = self._walking
+        nodes = np.empty((steps + 1, len(matrix), len(self.roots)), np.intp)
+        nodes[0], cells = self.roots, matrix.astype(float).ravel()
+        first = matrix.shape[1] * np.arange(len(matrix))[:, None]
+        for step, at in enumerate(nodes[:-1], 1):
+            above = cells.take(feature.take(at) + first) > self.threshold.take(at)
+            nodes[step] = children.take(2 * at + above)
+        return nodes
+
+    def leaf_sums(self, paths: np.ndarray) -> np.ndarray:
+        """`log_odds`, added in the order of the compiled loop, so that they agree exactly."""
+        return self.value.take(paths[-1]).cumsum(axis=1)[:, -1:].sum(axis=1)
+
+    def path_sums(self, paths: np.ndarray, width: int) -> np.ndarray:
+        """`contributions`, likewise."""
+        paths, rows = paths.transpose(1, 2, 0), paths.shape[1]
+        values = self.value.take(paths)
+        cells = self.feature.take(paths[..., :-1]) + width * np.arange(rows)[:, None, None]
+        gains = (values[..., 1:] - values[..., :-1]).ravel()
+        return np.bincount(cells.ravel(), gains, rows * width).reshape(rows, width)
 
     def to_state(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name).tolist() for field in fields(self)}
@@ -62,12 +99,29 @@ class Trees:
         types = {"threshold": np.float64, "value": np.float64}
         return cls(**{name: np.array(state[name], types.get(name, np.uint32)) for name in state})
 
+    @classmethod
+    def joined(cls, parts: Sequence["Trees"]) -> Self:
+        """The trees of all the parts, in order."""
+        starts = np.cumsum([0, *(len(part.value) for part in parts)]).tolist()
+        state: dict[str, Any] = {field.name: [[]] for field in fields(cls)}
+        for start, part in zip(starts, parts, strict=False):
+            for name, arrays in state.items():
+                arrays.append(getattr(part, name) + start * (name in ("roots", "left", "right")))
+        return cls.from_state({name: np.concatenate(arrays) for name, arrays in state.items()})
+
+    def _is_small(self, matrix: np.ndarray) -> bool:
+        steps = len(matrix) * int(self.depths.sum())
+        return steps < FEW_STEPS / (100 if KERNELS in sys.modules else 1)
+
+    @cached_property
+    def _walking(self) -> tuple[np.ndarray, np.ndarray, int]:
+        children = np.column_stack([self.left, self.right]).astype(np.intp)
+        return self.feature.astype(np.intp), children.ravel(), int(self.depths.max(initial=0))
+
     def _walk(self, kernel: Any, matrix: np.ndarray) -> np.ndarray:
-        # For a loan or two, the interpreter is done before numba has loaded the compiled kernel.
-        few = not kernel.signatures and len(matrix) * self.depths.sum() < FEW_STEPS
         children = np.column_stack([self.left, self.right])
         arrays = self.roots, self.depths, self.feature, self.threshold, children, self.value
-        return (kernel.py_func if few else kernel)(matrix, *arrays)
+        return kernel(matrix, *arrays)
 
 
 def _parse(model: str) -> list[dict[str, np.ndarray]]:
@@ -100,12 +154,14 @@ def _nodes(text: dict[str, str]) -> dict[str, np.ndarray]:
 
 
 def _join(trees: list[dict[str, np.ndarray]]) -> Trees:
+    from riskgraph.models.ensemble.tree_kernels import means_and_heights
+
     sizes = [len(tree["value"]) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
     nodes = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
     offset = np.repeat(roots, sizes)
     parent = np.where(nodes["parent"] < 0, -1, nodes["parent"] + offset)
-    value, depth = _means_and_heights(nodes["value"], nodes["weight"], parent)
+    value, depth = means_and_heights(nodes["value"], nodes["weight"], parent)
     return Trees(
         roots=roots.astype(np.uint32),
         depths=depth[roots].astype(np.uint32),
@@ -117,70 +173,3 @@ def _join(trees: list[dict[str, np.ndarray]]) -> Trees:
         right=(nodes["right"] + offset).astype(np.uint32),
         value=value.round(9),
     )
-
-
-@njit(cache=True, nogil=True)
-def _means_and_heights(
-    value: np.ndarray, weight: np.ndarray, parent: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each node, the weighted mean of the leaves under it and the steps to the farthest."""
-    total, below, height = np.zeros(len(value)), np.zeros(len(value)), np.zeros(len(value))
-    for node in range(len(value) - 1, -1, -1):
-        if height[node] == 0:
-            below[node] = max(weight[node], 1e-12)
-            total[node] = below[node] * value[node]
-        if parent[node] >= 0:
-            total[parent[node]] += total[node]
-            below[parent[node]] += below[node]
-            height[parent[node]] = max(height[parent[node]], height[node] + 1)
-    return total / below, height
-
-
-@njit(cache=True, nogil=True)
-def _leaf_sums(
-    matrix: np.ndarray,
-    roots: np.ndarray,
-    depths: np.ndarray,
-    feature: np.ndarray,
-    threshold: np.ndarray,
-    children: np.ndarray,
-    value: np.ndarray,
-) -> np.ndarray:
-    sums = np.zeros(len(matrix))
-    at = np.empty(BLOCK, dtype=np.uint32)
-    for first in range(0, len(matrix), BLOCK):
-        rows = matrix[first : first + BLOCK]
-        for tree in range(len(roots)):
-            for row in range(len(rows)):
-                at[row] = roots[tree]
-            for _ in range(depths[tree]):
-                for row in range(len(rows)):
-                    node = at[row]
-                    at[row] = children[node, np.uint32(rows[row, feature[node]] > threshold[node])]
-            for row in range(len(rows)):
-                sums[first + row] += value[at[row]]
-    return sums
-
-
-@njit(cache=True, nogil=True)
-def _path_sums(
-    matrix: np.ndarray,
-    roots: np.ndarray,
-    depths: np.ndarray,
-    feature: np.ndarray,
-    threshold: np.ndarray,
-    children: np.ndarray,
-    value: np.ndarray,
-) -> np.ndarray:
-    sums = np.zeros(matrix.shape)
-    at = np.empty(BLOCK, dtype=np.uint32)
-    for first in range(0, len(matrix), BLOCK):
-        rows, parts = matrix[first : first + BLOCK], sums[first : first + BLOCK]
-        for tree in range(len(roots)):
-            at[:] = roots[tree]
-            for _ in range(depths[tree]):
-                for row in range(len(rows)):
-                    node = at[row]
-                    at[row] = children[node, np.uint32(rows[row, feature[node]] > threshold[node])]
-                    parts[row, feature[node]] += value[at[row]] - value[node]
-    return sums

@@ -104,6 +104,8 @@ class Phrase:
 
     def sentences(self, values: np.ndarray) -> np.ndarray:
         """The sentence for each value. Each different one is written once."""
+        if len(values) == 1:
+            return np.array([self.sentence(self._rounded(values).item())], dtype=object)
         codes, distinct = pd.factorize(self._rounded(values))
         written = [*map(self.sentence, distinct.tolist()), self.sentence(None)]
         return np.array(written, dtype=object)[codes]

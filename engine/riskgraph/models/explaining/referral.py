@@ -6,6 +6,7 @@ training borrower is judged by the others alone, and the checks are eased until 
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -101,18 +102,27 @@ class Familiar:
         return causes
 
     def _caught(self, values: Mapping[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
-        for name, ends in self.ranges.items():
-            column, (low, high) = np.asarray(values[name], float), limits(ends, self.reach)
-            far = (column < low) | (column > high)
-            yield (
-                name,
-                far & ~np.isin(column, self.special_codes.get(name, [])) if far.any() else far,
-            )
-        for name, seen in self.categories.items():
-            codes, distinct = pd.factorize(values[name])
-            yield name, np.append(~np.isin(np.asarray(distinct, str), seen), False)[codes]
+        """The checks that catch any row, with the rows that they catch."""
+        if self.ranges:
+            numbers, (low, high) = np.array([values[name] for name in self.ranges]), self._limits
+            far, names = (numbers < low) | (numbers > high), list(self.ranges)
+            for at in np.flatnonzero(far.any(axis=1)):
+                codes = self.special_codes.get(names[at], [])
+                yield names[at], far[at] & ~np.isin(numbers[at], codes)
+        for name, seen in self._seen.items():
+            if not seen.issuperset(column := list(values[name])):
+                yield name, np.array([each not in seen for each in column]) & pd.notna(column)
         for name in self.filled:
-            yield name, pd.isna(values[name])
+            if True in (blank := pd.isna(values[name])).tolist():
+                yield name, blank
+
+    @cached_property
+    def _limits(self) -> np.ndarray:
+        return np.array([limits(ends, self.reach) for ends in self.ranges.values()]).T[..., None]
+
+    @cached_property
+    def _seen(self) -> dict[str, set[str]]:
+        return {name: set(seen) for name, seen in self.categories.items()}
 
     def _cause(self, name: str, phrase: Phrase, value: Any) -> str:
         if pd.isna(value):

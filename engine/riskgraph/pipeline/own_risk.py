@@ -1,0 +1,57 @@
+"""The part of a row's `cascade pd` that comes from its own features."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from riskgraph.models.ensemble.vote import Vote, Votes
+from riskgraph.timeline.splits import folds
+
+# The log-odds of the least prior, 1e-9.
+LEAST = np.log(1e-9 / (1 - 1e-9))
+
+
+@dataclass(frozen=True)
+class OwnRisk:
+    """The priors, with a member for each fold of borrowers, and the cascade's refit of them.
+
+    Attributes
+    ----------
+    contagious
+        Whether any contagion was found. If not, `cascade pd` is 0.
+    given
+        Whether `cascade pd` is the party's own, as in a book without dates, and not the row's.
+    """
+
+    vote: Vote
+    seed: int
+    intercept: float
+    slope: float
+    contagious: bool
+    given: bool
+    decimals: int
+
+    def refitted(self, values: Mapping[str, np.ndarray], borrowers: np.ndarray) -> Votes:
+        """The log-odds of failing by oneself, taken apart."""
+        fold = folds(pd.Index(borrowers), len(self.vote.intercepts), self.seed)
+        prior = self.vote.cast(values, len(borrowers), fold)
+        return Votes(
+            self.intercept + self.slope * prior.log_odds.clip(LEAST, -LEAST),
+            self.intercept + self.slope * prior.base,
+            self.slope * prior.contributions,
+        )
+
+    def cascade_pd(
+        self, values: Mapping[str, np.ndarray], borrowers: np.ndarray, contagion: np.ndarray
+    ) -> np.ndarray:
+        """The chance of failing by oneself or by `contagion`."""
+        if not self.contagious:
+            return np.zeros(len(borrowers))
+        own = chance_of(self.refitted(values, borrowers).log_odds)
+        return (own + contagion * (1 - own)).round(self.decimals)
+
+
+def chance_of(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-log_odds))
