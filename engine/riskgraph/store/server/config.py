@@ -119,6 +119,13 @@ def java_command(installation: Path, *arguments: str) -> list[str]:
         "-XX:+IgnoreUnrecognizedVMOptions",
         "-XX:+UseTransparentHugePages",
         "-XX:+ExitOnOutOfMemoryError",
+        # A server just started spends half its CPU compiling. Less inlining makes that quicker,
+        # and code that waits its turn runs without the cost of being profiled.
+        "-XX:MaxInlineLevel=6",
+        "-XX:FreqInlineSize=100",
+        "-XX:InlineSmallCode=1000",
+        "-XX:Tier3DelayOn=2",
+        "-XX:Tier3DelayOff=1",
         # The jars are pinned by checksum, and verifying their classes again slows every start.
         "-XX:+UnlockDiagnosticVMOptions",
         "-XX:-BytecodeVerificationRemote",
