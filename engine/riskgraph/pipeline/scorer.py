@@ -265,8 +265,9 @@ class Scorer:
     def party_features(self, date: Date) -> pd.DataFrame:
         contagion, db = self.contagion, self.view.db
         assert contagion is not None
+        groups = self.model.network_groups.values()
         return self._cached(
-            "features", date, lambda: [contagion.party_features(self.inputs, date, db)]
+            "features", date, lambda: [contagion.party_features(self.inputs, date, db, groups)]
         )[0]
 
     def _cached(
