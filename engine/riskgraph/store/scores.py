@@ -36,6 +36,8 @@ SEEN = ["days_past_due"]
 DECIMALS = 6
 # Up to this many ties and arrows change in the same transaction as the loans and parties.
 TIES_AT_ONCE = 250_000
+# Most ties' scores move a little every day, and only those that differ are written.
+TIE_DECIMALS = 3
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,7 @@ def _history_array(column: pd.Series) -> list[Any]:
 
 
 def _tie_update(db: Database, run: Run, ties: pd.DataFrame) -> Update:
-    ties = ties.reindex(columns=[*TIE_KEY, *TIE_SCORES])
+    ties = ties.reindex(columns=[*TIE_KEY, *TIE_SCORES]).round(TIE_DECIMALS)
     payment = ties["payment"].astype(bool)
     ties = ties.assign(payment=payment, kind=ties["kind"].astype("str").mask(payment, ""))
     # Links of one kind between one pair cannot be told apart here; all get the strongest's scores.

@@ -113,6 +113,21 @@ def test_the_earlier_of_two_failures_ends_the_window(db, tmp_path):
         assert network.snapshot(END, RULE, failed).ties["amount"].tolist() == [1200]
 
 
+def test_a_month_too_short_for_the_windows_day_turns_at_its_end(db, tmp_path):
+    days = {"b": ["2023-03-31", "2023-04-30"], "c": ["2023-04-30", "2023-05-01"]}
+    payments = [("a", payee, day, 1) for payee in days for day in days[payee]]
+    _, ties = network_of(db, tmp_path, payments).ties(pd.Timestamp("2023-05-30"))
+    assert ties["months"].tolist() == [1, 2]
+
+
+def test_a_snapshot_without_features_has_the_same_communities_and_ties(db, tmp_path):
+    payments = monthly("a", "s", 100, "2020-01", "2021-06") + monthly("b", "s", 100, "2020-01")
+    network, failed = network_of(db, tmp_path, payments), failures(a="2021-06-30")
+    bare, full = (network.snapshot(END, RULE, failed, featured) for featured in (False, True))
+    pd.testing.assert_frame_equal(bare.parties, full.parties[["community"]])
+    pd.testing.assert_frame_equal(bare.ties, full.ties)
+
+
 def test_debtors_only_keeps_shares_of_all_trade(db, tmp_path):
     payments = monthly("a", "b", 100) + monthly("x", "b", 300)
     network = network_of(db, tmp_path, payments, borrowers={"a": "2020-01-01", "b": None})

@@ -57,3 +57,10 @@ def test_batches_hold_whole_runs(values, size, runs):
     pd.testing.assert_frame_equal(ordered, in_order(table(values[::-1]), ["id"]))
     sizes = [n for _, edges in run_batches(ordered, ["id"], size, runs) for n in np.diff(edges)]
     assert sizes == ordered.groupby("id", dropna=False).size().tolist()
+
+
+def test_order_holds_when_the_keys_have_more_combinations_than_an_integer():
+    wide = pd.DataFrame(np.random.default_rng(0).integers(300, size=(2000, 10)) * 1.0)
+    wide = wide.add_prefix("c")
+    expected = wide.sort_values(list(wide), ignore_index=True)
+    pd.testing.assert_frame_equal(in_order(wide, list(wide)[:9]), expected)
