@@ -13,14 +13,14 @@ path_argument = click.argument("path", type=click.Path(path_type=Path))
 def db() -> None:
     """Look after the local Neo4j server.
 
-    Other commands start it when they need it, and it stays up until it is stopped.
+    Other commands start it when they need it, and it then stops after half an idle hour.
     """
 
 
 @db.command()
 @json_option
 def start(as_json: bool) -> None:
-    """Start the server, downloading it the first time."""
+    """Start the server, and keep it up until it is stopped."""
     from riskgraph.store.server import control
 
     state = control.start(Path.cwd())

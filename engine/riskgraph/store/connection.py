@@ -14,6 +14,7 @@ from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponen
 
 from riskgraph.errors import ServerError
 from riskgraph.store.queries import cypher
+from riskgraph.store.server import disk
 from riskgraph.store.server.address import Address, own_address
 from riskgraph.store.server.faults import explained, is_transient, needs_restart
 from riskgraph.store.server.process import PrivateServer
@@ -168,8 +169,8 @@ def connect(folder: Path) -> Iterator[Database]:
 def kill_if_disabled(server: PrivateServer) -> bool:
     """Kill a server that a failed write has disabled, before anything can stop it gently.
 
-    On its way out it would add the wrong bytes to a half-written transaction log, and then never
-    start again. Killed, it recovers all that was committed. Says whether it was killed.
+    On its way out it would add the wrong bytes to a half-written transaction log, which would then
+    need mending. Killed, it recovers all that was committed. Says whether it was killed.
     """
     if server.process() is None or not server.password_file.exists():
         return False
@@ -183,9 +184,11 @@ def kill_if_disabled(server: PrivateServer) -> bool:
 def _open_private(folder: Path, stack: ExitStack) -> Database:
     server = PrivateServer(folder)
     try:
-        return stack.enter_context(open_database(server.start()))
+        database = stack.enter_context(open_database(server.start(stay_up=False)))
     except ServerError as error:
         if not needs_restart(error.__cause__):
             raise
-    server.stop(gently=False)
-    return stack.enter_context(open_database(server.start()))
+        server.stop(gently=False)
+        database = stack.enter_context(open_database(server.start(server.stays_up())))
+    disk.note_opened(server.home)
+    return database

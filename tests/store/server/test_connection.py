@@ -15,7 +15,9 @@ from riskgraph.errors import InputError, ServerError
 from riskgraph.store import connection
 from riskgraph.store.connection import Versions, connect
 from riskgraph.store.queries import cypher
+from riskgraph.store.server.address import Address
 from riskgraph.store.server.browser import browser_address
+from riskgraph.store.server.faults import explained
 
 QUERIES = {
     "add": "CREATE (:Note {name: $name})",
@@ -116,6 +118,21 @@ def test_a_dead_or_silent_server_is_one_sentence(tmp_path, monkeypatch, scheme, 
 def test_a_server_without_gds_is_refused(db, tmp_path, monkeypatch):
     monkeypatch.setitem(QUERIES, "server/gds_version", "RETURN absent.version()")
     assert "has no Graph Data Science plugin" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ("Memory required to run Leiden (9b) exceeds available memory (1b)", "too small a heap"),
+        ("minimum estimated memory (9 GiB) exceeds current free memory (1 GiB).", "too small a"),
+        ("gds.list is unavailable because it is sandboxed and has", r"unrestricted=gds\.\*"),
+        ("Aura Graph Analytics is versionless.", "is AuraDB"),
+    ],
+)
+def test_a_refusal_by_gds_is_one_sentence(said, expected):
+    code = "Neo.ClientError.Procedure.ProcedureCallFailed"
+    with pytest.raises(ServerError, match=expected), explained(Address("bolt://host:1", "")):
+        raise ClientError._hydrate_neo4j(code=code, message=said)
 
 
 def test_versions_are_compared_as_numbers():

@@ -20,7 +20,8 @@ from click.testing import CliRunner
 from riskgraph.cli.db import db as db_command
 from riskgraph.errors import InputError, ServerError
 from riskgraph.store.connection import connect, open_database
-from riskgraph.store.server.process import PrivateServer
+from riskgraph.store.server import disk
+from riskgraph.store.server.process import PrivateServer, is_alive
 
 START = [sys.executable, "-c", "from riskgraph.cli.db import db; db()", "start", "--json"]
 FILES = {
@@ -151,6 +152,29 @@ def test_a_server_disabled_by_a_failed_write_is_restarted(project):
     assert PrivateServer(project.folder).process().pid != process.pid
 
 
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs prlimit")
+def test_an_ordinary_shutdown_after_a_failed_write_loses_nothing(project):
+    server = PrivateServer(project.folder)
+    process, log = server.process(), server.home / "data/transactions/neo4j"
+    process.rlimit(psutil.RLIMIT_FSIZE, (2**20, psutil.RLIM_INFINITY))
+    with pytest.raises(ServerError), open_database(server.address()) as db:  # as from Browser
+        db.driver.execute_query("CREATE (:Note)")
+        db.driver.execute_query("UNWIND range(3, 20000) AS id CREATE (:Loan {id: id})")
+    process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+    server.stop()
+    assert max(file.stat().st_size for file in log.iterdir()) > 2**20, "the log was not damaged"
+    assert loans(project.folder) == [1, 2]
+    assert query(project.folder, "MATCH (note:Note) RETURN count(note)") == [1]
+    assert not disk.recovery_options(server.home)
+
+
+def test_db_start_keeps_up_a_server_that_a_command_started(project):
+    assert command(project.folder, "status")["stops_when_idle"]
+    assert not command(project.folder, "start")["stops_when_idle"]
+    loans(project.folder)
+    assert not command(project.folder, "status")["stops_when_idle"]
+
+
 def test_a_folder_replaced_under_its_server_is_not_served_by_it(project, root):
     aside = project.folder.rename(root / "aside")
     shutil.copytree(aside, project.folder)
@@ -238,3 +262,20 @@ def test_restore_brings_back_the_graph_and_models_and_nothing_else(saved, root):
     assert query(folder, "SHOW CONSTRAINTS YIELD name RETURN name") == ["loan"]
     assert command(folder, "stop")["stopped"]
     assert PrivateServer(folder).stopped_cleanly()
+
+
+def test_a_commands_server_stops_once_it_is_left_idle(root, monkeypatch):
+    server = PrivateServer(root / "restored")
+    monkeypatch.setenv("RISKGRAPH_IDLE_MINUTES", "soon")
+    with pytest.raises(InputError, match="RISKGRAPH_IDLE_MINUTES is 'soon'"):
+        loans(server.folder)
+    monkeypatch.setenv("RISKGRAPH_IDLE_MINUTES", "0.03")
+    with connect(server.folder):
+        process = server.process()
+        time.sleep(4)
+        assert "shutdown" not in (server.home / "logs/console.log").read_text()
+    deadline = time.monotonic() + 120
+    while is_alive(process) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert server.stopped_cleanly()
+    assert not (server.home / "logs/idle.log").read_text()

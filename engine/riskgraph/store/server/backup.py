@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -56,7 +57,7 @@ def restore(folder: Path, path: Path, force: bool = False) -> None:
         log.info("Checking the backup")
         _unpack(path, staging)
         _admin(staging.home, "load", f"--from-path={staging.folder}")
-        with open_database(staging.start()) as database:
+        with open_database(staging.start(stay_up=False)) as database:
             database.read("server/any_node")
         staging.stop()
         with _paused(server):
@@ -79,6 +80,11 @@ def _private_server(folder: Path) -> PrivateServer:
             f"NEO4J_URI names your own server at {address.place}, which riskgraph does not back up "
             f"or restore; use neo4j-admin there, and keep a copy of {STATE} with it."
         )
+    if sys.platform == "win32":
+        raise InputError(
+            "Windows cannot stop Neo4j in the orderly way that a backup or a restore needs; "
+            "run riskgraph under WSL."
+        )
     return PrivateServer(folder)
 
 
@@ -96,10 +102,11 @@ def _staging(server: PrivateServer) -> Iterator[PrivateServer]:
 
 @contextmanager
 def _paused(server: PrivateServer) -> Iterator[None]:
+    stayed_up = server.stays_up()
     was_running = kill_if_disabled(server) or server.stop()
     yield
     if was_running:
-        server.start()
+        server.start(stayed_up)
 
 
 def _saved(state: Path) -> list[Path]:
@@ -111,7 +118,7 @@ def _holds_a_book(server: PrivateServer) -> bool:
         return True
     if not server.has_store():
         return False
-    with open_database(server.start()) as database:
+    with open_database(server.start(stay_up=False)) as database:
         return bool(database.read("server/any_node"))
 
 

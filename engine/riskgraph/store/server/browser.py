@@ -24,7 +24,7 @@ def browser_address(folder: Path, query: str | None = None) -> BrowserAddress:
     Browser ends `query` at its first & or #, however that is encoded.
     """
     server = PrivateServer(folder)
-    address = own_address(folder) or server.start()
+    address = own_address(folder) or server.start(stay_up=False)
     bolt = urlsplit(address.uri)
     secure = "+s" in bolt.scheme
     port = server.ports.http if address.home else HTTPS_PORT if secure else HTTP_PORT

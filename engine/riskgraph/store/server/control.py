@@ -14,7 +14,10 @@ from riskgraph.store.server.process import PrivateServer
 
 @dataclass(frozen=True)
 class Status:
-    """The server that commands in a folder would use. `private` is false under NEO4J_URI."""
+    """The server that commands in a folder would use.
+
+    `private` is false under NEO4J_URI. `stops_when_idle` is true of one that a command started.
+    """
 
     running: bool
     private: bool = True
@@ -25,6 +28,7 @@ class Status:
     pid: int | None = None
     neo4j: str | None = None
     gds: str | None = None
+    stops_when_idle: bool = False
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -33,20 +37,28 @@ class Status:
         if not self.running:
             return "The project's server is stopped; the next command that needs it will start it."
         whose = "The project's server" if self.private else "Your own server (NEO4J_URI)"
+        idle = "\nIt stops when it is left idle; `riskgraph db start` keeps it up."
         return (
             f"{whose} is running at {self.uri}, with Neo4j {self.neo4j} and GDS {self.gds}.\n"
             f"Browser: {self.browser}\n"
             f"Sign in as {self.username}, with the password in "
-            f"{self.password_file or 'NEO4J_PASSWORD'}."
+            f"{self.password_file or 'NEO4J_PASSWORD'}.{idle if self.stops_when_idle else ''}"
         )
 
 
 def start(folder: Path) -> Status:
-    """Start the private server. The user's own is only checked."""
+    """Start the private server, to stay up until it is stopped. The user's own is only checked."""
+    if not own_address(folder):
+        PrivateServer(folder).start()
+    return _running(folder)
+
+
+def _running(folder: Path) -> Status:
     with connect(folder) as database:
         address, (neo4j, gds) = database.address, database.versions
     browser = browser_address(folder)
-    process = PrivateServer(folder).process() if address.home else None
+    server = PrivateServer(folder)
+    process = server.process() if address.home else None
     return Status(
         running=True,
         private=bool(address.home),
@@ -57,6 +69,7 @@ def start(folder: Path) -> Status:
         pid=process.pid if process else None,
         neo4j=neo4j,
         gds=gds,
+        stops_when_idle=bool(address.home) and not server.stays_up(),
     )
 
 
@@ -64,11 +77,11 @@ def status(folder: Path) -> Status:
     """Describe the server if it is up. A stopped one is left so."""
     server = PrivateServer(folder)
     if own_address(folder):
-        return start(folder)
+        return _running(folder)
     if server.process():
         with server.held():  # it may be on its way down
             if server.process():
-                return start(folder)
+                return _running(folder)
     return Status(running=False)
 
 

@@ -1,9 +1,7 @@
 """Faults of the server or the network: which pass by themselves, and what to tell the user."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from neo4j.exceptions import (
     ConfigurationError,
@@ -19,8 +17,10 @@ from neo4j.exceptions import (
 
 from riskgraph.errors import ServerError
 from riskgraph.store.server.address import CONSOLE_LOG, Address
+from riskgraph.store.server.disk import is_nearly_full
 
-NEARLY_FULL_BYTES = 8 * 2**20
+# What Neo4j's limit on a transaction says, and GDS's checks before a projection and an algorithm.
+SHORT_OF_MEMORY = ("OutOfMemory", "exceeds current free memory", "exceeds available memory")
 DENIED = (".Security.", ".Forbidden", ".NotALeader")
 CUT_SHORT = (".Terminated", ".TransactionTimedOut", ".LockClientStopped")
 LOST = (ServiceUnavailable, SessionExpired, ConnectionAcquisitionTimeoutError)
@@ -88,6 +88,16 @@ def _refusal(error: Neo4jError, address: Address, server: str) -> str | None:
         )
     if code.endswith("Database.DatabaseNotFound") and not address.home:
         return f"{server} has no database {address.database!r}; check NEO4J_DATABASE."
+    if "because it is sandboxed" in said:
+        return (
+            f"{server} keeps a plugin in its sandbox; for Graph Data Science, set "
+            "dbms.security.procedures.unrestricted=gds.* in neo4j.conf and restart it."
+        )
+    if "Aura Graph Analytics is versionless" in str(error):
+        return (
+            f"{server} is AuraDB, which runs Graph Data Science only in separate sessions; "
+            "riskgraph needs a server with the plugin itself."
+        )
     refused = any(part in code for part in DENIED + CUT_SHORT)
     if refused or isinstance(error, TransientError | DatabaseError):
         return f"{server} could not do the work: {said}."
@@ -100,13 +110,8 @@ def _is_disk_full(error: Exception, address: Address) -> bool:
     return said or (address.home is not None and is_nearly_full(address.home))
 
 
-def is_nearly_full(folder: Path) -> bool:
-    return folder.exists() and shutil.disk_usage(folder).free < NEARLY_FULL_BYTES
-
-
 def _is_out_of_memory(error: Exception) -> bool:
-    """Whether Neo4j's limit on a transaction, or GDS's estimate, refused the work."""
-    return "OutOfMemory" in str(error) or "exceeds current free memory" in str(error)
+    return any(words in str(error) for words in SHORT_OF_MEMORY)
 
 
 def _died_of_memory(address: Address) -> bool:

@@ -1,9 +1,11 @@
 """Starting, finding and stopping a project's private server, which outlives each command."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,20 +13,22 @@ from pathlib import Path
 
 import psutil
 
-from riskgraph.errors import ServerError
+from riskgraph.errors import InputError, ServerError
 from riskgraph.files import replacing
 from riskgraph.progress import log
 from riskgraph.store.locks import STATE, file_lock, state_folder
-from riskgraph.store.server import config
+from riskgraph.store.server import config, disk
 from riskgraph.store.server.address import CONSOLE_LOG, Address
 from riskgraph.store.server.config import Ports
-from riskgraph.store.server.faults import is_nearly_full
 from riskgraph.store.server.swap import finish_swap
 
 ENTRY_POINT = "org.neo4j.server.CommunityEntryPoint"
 START_SECONDS = 600  # recovery after a crash replays the log, which takes minutes on a large book
 STOP_SECONDS = 120
 START_ATTEMPTS = 3
+IDLE_MINUTES = 30
+# Files in the server's home: one that each command touches, and one that `db start` leaves.
+LAST_USED, STAYS_UP = "last-used", "stays-up"
 
 
 class PrivateServer:
@@ -63,6 +67,10 @@ class PrivateServer:
         output = self._output()
         return bool(re.search(r"INFO +Stopped\.", output)) and " ERROR " not in output
 
+    def stays_up(self) -> bool:
+        """Whether the server, if it is running, is kept up however long it is idle."""
+        return (self.home / STAYS_UP).exists()
+
     @contextmanager
     def held(self) -> Iterator[None]:
         """Keep other commands from starting or stopping the server; they wait their turn."""
@@ -75,13 +83,17 @@ class PrivateServer:
                 f"Cannot use {error.filename or self.home}: {error.strerror or error}."
             ) from error
 
-    def start(self) -> Address:
-        """Install and start the server unless it is running, and wait until it is ready."""
+    def start(self, stay_up: bool = True) -> Address:
+        """Install and start the server unless it is running, and wait until it is ready.
+
+        It stops when it has been idle for a while, unless any caller has asked it to `stay_up`.
+        """
         with self.held():
             running = self.process()
             if not (running and self.password_file.exists() and self._becomes_ready(running)):
-                self._start_afresh()
+                self._start_afresh(0 if stay_up else _idle_seconds())
             self._first_start.unlink(missing_ok=True)
+            (self.home / (STAYS_UP if stay_up else LAST_USED)).touch()
             return self.address()
 
     def address(self) -> Address:
@@ -116,7 +128,7 @@ class PrivateServer:
         status = self.home.stat()
         return f"-Driskgraph.folder={status.st_dev}:{status.st_ino}"
 
-    def _start_afresh(self) -> None:
+    def _start_afresh(self, idle_seconds: float) -> None:
         from riskgraph.store.server.install import install
 
         installation = install()
@@ -124,13 +136,15 @@ class PrivateServer:
         for _ in range(START_ATTEMPTS):
             self.stop()
             self._prepare(installation)
-            if self._becomes_ready(self._launch(installation)):
+            process = self._launch(installation)
+            self._watch(process, idle_seconds)
+            if self._becomes_ready(process):
                 return
             # Another program can take a port between our choosing it and Java's binding it.
             if "Address already in use" not in self._output():
                 break
         self.stop()
-        if is_nearly_full(self.home):
+        if disk.is_nearly_full(self.home):
             raise ServerError(f"Neo4j cannot start on a full disk; make room for {self.home}.")
         cause = config.root_cause(self._output())
         raise ServerError(f"Neo4j did not start ({cause}); see {self._console.parent}.")
@@ -138,6 +152,7 @@ class PrivateServer:
     def _prepare(self, installation: Path) -> None:
         data = self.home / "data"
         self._console.parent.mkdir(parents=True, exist_ok=True)
+        disk.note_shutdown(self.home, self._output())
         if not data.exists():
             self._first_start.touch()
         if self._first_start.exists():
@@ -156,21 +171,37 @@ class PrivateServer:
     def _launch(self, installation: Path) -> psutil.Process:
         places = [f"--home-dir={self.home}", f"--config-dir={self.home / 'conf'}"]
         arguments = [self._folder_tag(), ENTRY_POINT, *places, "--console-mode"]
-        with self._console.open("wb") as console:
+        command = config.java_command(installation, *arguments, *disk.recovery_options(self.home))
+        return self._detach(command, self._console, config.java_environment(self.home))
+
+    def _watch(self, process: psutil.Process, idle_seconds: float) -> None:
+        """Have the server stopped after so many idle seconds; with 0, never."""
+        if not idle_seconds:
+            (self.home / STAYS_UP).touch()
+            return
+        (self.home / STAYS_UP).unlink(missing_ok=True)
+        arguments = map(str, (self.folder, process.pid, idle_seconds))
+        command = [sys.executable, "-m", "riskgraph.store.server.idle", *arguments]
+        self._detach(command, self._console.with_name("idle.log"))
+
+    def _detach(
+        self, command: list[str], output: Path, environment: dict[str, str] | None = None
+    ) -> psutil.Process:
+        with output.open("wb") as stream:
             return psutil.Popen(
-                config.java_command(installation, *arguments),
+                command,
                 cwd=self.home,  # which keeps the folder's number from being reused
-                env=config.java_environment(self.home),
+                env=environment,
                 stdin=subprocess.DEVNULL,
-                stdout=console,
-                stderr=console,
+                stdout=stream,
+                stderr=stream,
                 start_new_session=True,
             )
 
     def _becomes_ready(self, process: psutil.Process) -> bool:
         """Wait until the server's log says it has started; another program may hold its port."""
         deadline = time.monotonic() + START_SECONDS
-        while _is_alive(process) and time.monotonic() < deadline:
+        while is_alive(process) and time.monotonic() < deadline:
             output = self._output()
             if "shutdown initiated" in output:
                 return False
@@ -183,7 +214,16 @@ class PrivateServer:
         return self._console.read_text(errors="replace") if self._console.exists() else ""
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def _idle_seconds() -> float:
+    minutes = os.environ.get("RISKGRAPH_IDLE_MINUTES") or str(IDLE_MINUTES)
+    if not re.fullmatch(r"\d+(\.\d+)?", minutes):
+        raise InputError(
+            f"RISKGRAPH_IDLE_MINUTES is {minutes!r}; it must be a number, or 0 for never."
+        )
+    return 60 * float(minutes)
+
+
+def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
@@ -194,5 +234,5 @@ def _end(process: psutil.Process, gently: bool) -> None:
         with suppress(psutil.NoSuchProcess):
             signal()
         deadline = time.monotonic() + STOP_SECONDS
-        while _is_alive(process) and time.monotonic() < deadline:
+        while is_alive(process) and time.monotonic() < deadline:
             time.sleep(0.05)
