@@ -2,8 +2,9 @@
 
     python benchmarks/databases.py [--rows 1000000] [--url postgresql://...]
 
-Each time runs from the settings to the checked table, and is the best of three. SQLite needs
-nothing. With --url, a table named riskgraph_benchmark is made in that database and dropped again.
+Each time runs from the settings to the checked table, and is the best of three. CPU time is
+this process's, without the server's. SQLite needs nothing.
+With --url, a table named riskgraph_benchmark is made in that database and dropped again.
 """
 
 import argparse
@@ -35,14 +36,18 @@ def payments(count: int) -> pa.Table:
     return pa.table({"payer": payer, "payee": payee, "amount": amount, "date": days})
 
 
-def read(folder: Path, where: dict[str, str]) -> tuple[float, pd.DataFrame]:
+def clocks() -> np.ndarray:
+    return np.array([time.perf_counter(), time.process_time()])
+
+
+def read(folder: Path, where: dict[str, str]) -> tuple[np.ndarray, pd.DataFrame]:
     settings = parse_settings({"loans": {"file": "-", "outcome": "-"}, "payments": ROLES | where})
     source, seconds = sources(settings)[1], []
     for _ in range(3):
-        start = time.perf_counter()
+        start = clocks()
         (table,) = source.read(folder, source.files(folder), {})
-        seconds.append(time.perf_counter() - start)
-    return min(seconds), table
+        seconds.append(clocks() - start)
+    return np.min(seconds, axis=0), table
 
 
 def main() -> None:
@@ -55,7 +60,7 @@ def main() -> None:
         folder = Path(name)
         parquet.write_table(rows, folder / "payments.parquet")
         base, expected = read(folder, {"file": "payments.parquet"})
-        print(f"Parquet     {base:.2f} s")
+        print(f"Parquet     {base[0]:.2f} s")
         databases = [("SQLite", sqlite, str(folder / "book.db"), "sqlite:///book.db")]
         if arguments.url:
             databases.append(("PostgreSQL", postgresql, arguments.url, arguments.url))
@@ -69,7 +74,8 @@ def main() -> None:
                     cursor.execute(f"drop table {TABLE}")
                     connection.commit()
             pd.testing.assert_frame_equal(table, expected)
-            print(f"{label:<11} {seconds:.2f} s, {seconds / base:.2f}x")
+            elapsed, cpu = seconds / base
+            print(f"{label:<11} {seconds[0]:.2f} s, {elapsed:.2f}x; in CPU time {cpu:.2f}x")
 
 
 if __name__ == "__main__":

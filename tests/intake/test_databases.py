@@ -12,10 +12,12 @@ from pathlib import Path
 from urllib.parse import quote
 from zipfile import ZipFile
 
+import duckdb
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sqlalchemy.dialects import registry
 
 from riskgraph.errors import InputError
 from riskgraph.intake.databases import Database
@@ -82,14 +84,20 @@ def server_url(port, password):
     return f"postgresql://risk:{password}@127.0.0.1:{port}/postgres"
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", "postgresql", "duckdb", "other"])
 def url(request, tmp_path, monkeypatch):
     if request.param == "postgresql":
         monkeypatch.setenv("BANK_PASSWORD", PASSWORD)
         return server_url(request.getfixturevalue("postgresql"), "${BANK_PASSWORD}")
+    if request.param == "duckdb":
+        with duckdb.connect(tmp_path / "book.db") as book:
+            book.execute(BOOK)
+        return "duckdb:///book.db"
     with closing(sqlite3.connect(tmp_path / "book.db")) as book:
         book.executescript(BOOK)
-    return "sqlite:///book.db"
+    # Under another name, SQLite is read as SQL Server or Oracle would be.
+    registry.register("other", "sqlalchemy.dialects.sqlite.pysqlite", "dialect")
+    return f"{request.param}:///{tmp_path / 'book.db' if request.param == 'other' else 'book.db'}"
 
 
 @pytest.fixture
@@ -135,6 +143,13 @@ def test_postgresql_is_read_only_and_its_types_keep_their_meaning(postgresql, tm
     uuid = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
     query = f"select 12.5::money as m, '{uuid}'::uuid as u, 'infinity'::date as d, true as \"a b\""
     assert database.rows(query).to_pylist() == [{"m": 12.5, "u": uuid, "d": None, "a b": True}]
+
+
+def test_a_time_keeps_the_day_that_it_has_in_postgresql(postgresql, tmp_path):
+    url = server_url(postgresql, PASSWORD).replace("ql:", "ql+psycopg:")
+    database = Database(f"{url}?options=-cTimeZone%3DEurope/Prague", tmp_path, "it")
+    found = database.rows("select '2024-03-01 00:00+01'::timestamptz as opened")
+    assert found["opened"].to_pylist() == ["2024-03-01T00:00:00+01:00"]
 
 
 def test_sqlite_columns_of_mixed_types_lose_no_digit(tmp_path):
@@ -200,6 +215,15 @@ def test_text_without_a_password_stays():
         assert without_passwords(text) == text
     hidden = without_passwords('url = "postgresql://host/bank?password=x1&user=a"')
     assert hidden == 'url = "postgresql://host/bank?password=${PGPASSWORD}&user=a"'
+
+
+@pytest.mark.parametrize(
+    "rest", ["DSN=a;PWD=s3cr;UID=b", "DSN%3Da%3BPassword%3Ds3cr", "DSN=a;Pwd={s3cr;s3cr}"]
+)
+def test_a_password_in_an_odbc_string_is_hidden(rest):
+    hidden = without_passwords(f'url = "mssql+pyodbc:///?odbc_connect={rest}"\nid = "a"')
+    assert "s3cr" not in hidden
+    assert hidden.endswith('"\nid = "a"')
 
 
 def test_a_backup_holds_the_settings_without_their_password(tmp_path):

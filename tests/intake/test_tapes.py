@@ -78,5 +78,15 @@ def test_borrowers_who_come_back_make_no_tape(loans_of, seed, months, customers)
     assert len(loans_of(loans)) == 300
 
 
+def test_a_loan_for_each_branch_and_month_makes_no_tape(loans_of):
+    months = pd.date_range("2023-01-01", periods=6, freq="MS")
+    grid = pd.merge(pd.Series(range(30), name="branch"), months.to_frame(name="start"), how="cross")
+    grid = grid.assign(size=np.random.default_rng(0).random(180), bad=0)
+    assert len(loans_of(grid)) == 180
+    grid.insert(0, "maturity", grid["start"] + pd.DateOffset(years=5))
+    grid = grid.assign(id=range(180), region=grid["branch"] // 10)
+    assert len(loans_of(grid, 'id = "id"\nopened = "start"')) == 180
+
+
 def test_a_named_borrower_may_take_a_loan_each_month(loans_of):
     assert len(loans_of(panel(), 'borrower = "id"')) == 240

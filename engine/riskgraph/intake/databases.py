@@ -1,12 +1,11 @@
-"""Rows straight from PostgreSQL or SQLite, read in bulk through their ADBC drivers."""
+"""Rows straight from a database. PostgreSQL, SQLite and DuckDB hand them over as Arrow."""
 
 import importlib
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 from urllib.parse import quote
 
@@ -21,12 +20,22 @@ from riskgraph.intake.parsing.limits import MAX_ROWS, check_size
 from riskgraph.intake.passwords import filled_in
 
 RESULTS = Path(".riskgraph", "cache", "queries")
-# A driver's name after a plus sign, as SQLAlchemy's URLs have it, is passed over.
-URL = re.compile(r"(postgres(?:ql)?|sqlite)(?:\+\w+)?://(.*)", re.DOTALL)
+# As SQLAlchemy has it. The driver after a plus sign is passed over for the engines in `MODULES`.
+URL = re.compile(r"(\w+)(?:\+\w+)?://(.*)", re.DOTALL)
+MODULES = {
+    "postgresql": "adbc_driver_postgresql.dbapi",
+    "sqlite": "adbc_driver_sqlite.dbapi",
+    "duckdb": "duckdb",
+}
+OTHERS = "riskgraph.intake.other_databases"
+SYNONYMS = {"postgres": "postgresql", "mariadb": "mysql"}
+EXTRAS = (*MODULES, "mysql", "mssql", "oracle")
 SELECT = re.compile(r"(?is)(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(select|with|values|table)\b")
 TABLES = {
     "sqlite": """select '"' || replace(name, '"', '""') || '"', name from sqlite_master
         where type in ('table', 'view') and name not glob 'sqlite_*' order by name""",
+    "duckdb": """select '"' || replace(table_name, '"', '""') || '"', table_name
+        from information_schema.tables where table_schema = current_schema() order by 2""",
     "postgresql": """select oid::regclass::text, relname::text from pg_class
         where relkind in ('r', 'v', 'm', 'p') and not relispartition and pg_table_is_visible(oid)
         and relnamespace::regnamespace::text <> 'pg_catalog'
@@ -34,8 +43,8 @@ TABLES = {
 }
 # PostgreSQL's types that reach Arrow as they are meant. Any other is fetched as text.
 PLAIN = {
-    *("smallint", "integer", "bigint", "real", "double precision", "boolean", "text", "date"),
-    *("character varying", "timestamp without time zone", "timestamp with time zone"),
+    *("smallint", "integer", "bigint", "real", "double precision"),
+    *("boolean", "text", "character varying"),
 }
 
 
@@ -43,7 +52,7 @@ PLAIN = {
 class Database:
     """A database that is only read. `label` names it in messages, which never show `url`.
 
-    The path of an SQLite file starts from `folder`.
+    The path of an SQLite or DuckDB file starts from `folder`.
     """
 
     url: str = field(repr=False)
@@ -53,7 +62,10 @@ class Database:
     def tables(self) -> dict[str, str]:
         """For the name of each table and view, a query that gives its rows."""
         with self._cursor() as (engine, cursor):
-            found = cursor.execute(TABLES[engine]).fetchall()
+            if engine in TABLES:
+                found = cursor.execute(TABLES[engine]).fetchall()
+            else:
+                found = importlib.import_module(OTHERS).tables(cursor)
         return {name: f"select * from {quoted}" for quoted, name in found}
 
     def rows(self, query: str, most: int = MAX_ROWS + 1) -> pa.Table:
@@ -64,7 +76,12 @@ class Database:
         query = re.sub(r";\s*(--[^\n']*\s*)*$", "", query)
         result = f"(select * from (\n{query}\n) as given limit {most}) as result"
         with self._cursor() as (engine, cursor):
-            rows = (_from_sqlite if engine == "sqlite" else _from_postgresql)(cursor, result)
+            if engine == "duckdb":
+                rows = pa.table(cursor.sql(f"select * from {result}"))
+            elif engine in MODULES:
+                rows = (_from_sqlite if engine == "sqlite" else _from_postgresql)(cursor, result)
+            else:
+                rows = importlib.import_module(OTHERS).rows(cursor, query, most)
         check_size(self.label, rows.num_columns, len(rows))
         return rows
 
@@ -80,44 +97,49 @@ class Database:
 
     @contextmanager
     def _cursor(self) -> Iterator[tuple[str, Any]]:
-        """The name of the engine, and a cursor in a read-only transaction."""
+        """The name of the engine, and a cursor through which nothing is changed."""
         url, secrets = filled_in(self.url)
         if not (parts := URL.fullmatch(url)):
             raise InputError(
                 f"{self.label} cannot be read: its url should be like "
                 "postgresql://user:${PGPASSWORD}@host/database or sqlite:///book.db."
             )
-        engine = "sqlite" if parts[1] == "sqlite" else "postgresql"
-        driver = _driver(engine)
-        address = self._file(parts[2]) if engine == "sqlite" else _server(parts[2])
+        engine = SYNONYMS.get(parts[1], parts[1])
         try:
-            with driver.connect(address) as connection, connection.cursor() as cursor:
-                if engine == "postgresql":
-                    cursor.execute("set transaction read only")
-                yield engine, cursor
+            with ExitStack() as opened:
+                yield engine, self._open(opened, engine, url, parts[2])
             return
-        except (driver.Error, OSError, pa.ArrowException) as error:
+        except ImportError as error:
+            extra = f"'riskgraph[{engine}]'" if engine in EXTRAS else "sqlalchemy"
+            reason = f"it needs {error.name}; install that, or run pip install {extra}"
+        except InputError:
+            raise
+        except Exception as error:  # no two drivers share a class of errors
             reason = _reason(str(error), secrets)
         # Raised out here, so that no traceback holds the driver's own words.
         raise InputError(f"{self.label} cannot be read: {reason}.")
 
-    def _file(self, rest: str) -> str:
+    def _open(self, opened: ExitStack, engine: str, url: str, rest: str) -> Any:
+        driver = importlib.import_module(MODULES.get(engine, OTHERS))
+        if engine not in MODULES:
+            return opened.enter_context(driver.connect(url))
+        if engine == "duckdb":
+            return opened.enter_context(driver.connect(self._file(engine, rest), read_only=True))
+        on_disk = engine == "sqlite"
+        address = f"{self._file(engine, rest).as_uri()}?mode=ro" if on_disk else _server(rest)
+        cursor = opened.enter_context(opened.enter_context(driver.connect(address)).cursor())
+        if not on_disk:
+            cursor.execute("set transaction read only")
+        return cursor
+
+    def _file(self, engine: str, rest: str) -> Path:
         path = (self.folder / Path(rest.removeprefix("/")).expanduser()).absolute()
         if not path.is_file():
             raise InputError(
-                f"{self.label} cannot be read: there is no file {path}. After sqlite:/// comes a "
-                "path from the project folder, or a full path with its own slash."
+                f"{self.label} cannot be read: there is no file {path}. After {engine}:/// comes "
+                "a path from the project folder, or a full path with its own slash."
             )
-        return f"{path.as_uri()}?mode=ro"
-
-
-def _driver(engine: str) -> ModuleType:
-    try:
-        return importlib.import_module(f"adbc_driver_{engine}.dbapi")
-    except ImportError:
-        raise InputError(
-            f"Reading this database needs its driver; run pip install 'riskgraph[{engine}]'."
-        ) from None
+        return path
 
 
 def _server(rest: str) -> str:
@@ -130,7 +152,9 @@ def _reason(said: str, secrets: list[str]) -> str:
     """The database's own words, without the driver's preamble or a password."""
     for secret in secrets:
         said = said.replace(secret, "***")
-    cause = re.split(r"ERROR: +|FATAL: +|\[libpq\] |\[SQLite\] ", said.partition("\n")[0])[-1]
+    cause = re.split(
+        r"ERROR: +|FATAL: +|^\([\w.]+\) |\[libpq\] |\[SQLite\] ", said.partition("\n")[0]
+    )[-1]
     return cause[:300].rstrip(". ")
 
 
@@ -179,7 +203,9 @@ def _fetched(column: str, kind: str) -> str:
     if kind == "money":
         return f"{column}::numeric::text"
     if kind == "date" or kind.startswith("timestamp"):
-        return f"case when isfinite({column}) then {column} end"
+        # Arrow would give a time in UTC, where it may fall on another day than in the database.
+        value = f"to_json({column}) #>> '{{}}'" if kind.endswith("with time zone") else column
+        return f"case when isfinite({column}) then {value} end"
     return column if kind in PLAIN else f"{column}::text"
 
 

@@ -14,6 +14,12 @@ END_OF_STRING = r"""["'](?:\s+#|,\s)"""
 PASSWORDS = (
     re.compile(rf"(://[^:/\s]*:)(?!{PORT})((?:(?!{END_OF_STRING}).)+|.+)(?=@)"),
     re.compile(r"""([?&](?:ssl)?password=)([^&\s]+?)(?=&|["']*[,}\];.]*(?:\s|$))"""),
+    # In an ODBC connection string, which may itself be escaped.
+    re.compile(
+        r"""(?i)((?:(?:[?&;=]|%3B)p(?:ass)?wd|(?:;|%3B)password)(?:=|%3D))"""
+        r"""(\{.*?\}|%7B.*?%7D|.+?)(?=;|%3B|&|["'][,}\]]*(?:\s|$)|$)""",
+        re.MULTILINE,
+    ),
 )
 
 

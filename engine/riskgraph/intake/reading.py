@@ -14,6 +14,7 @@ import pandas as pd
 from riskgraph.errors import InputError, nearest
 from riskgraph.intake import loans, rules, tapes
 from riskgraph.intake.parsing.cells import NO_VALUE, CellError, Column, Sheet, folded
+from riskgraph.intake.parsing.conventions import UNREADABLE
 from riskgraph.intake.parsing.dates import read_times
 from riskgraph.intake.parsing.kinds import infer_kind
 from riskgraph.intake.parsing.labels import joined, read_categories, read_flags, read_ids
@@ -90,6 +91,14 @@ class ReadingPlan:
         attributes = self._attributes(sheets, kinds) if self.table in WITH_ATTRIBUTES else {}
         frames = [self._frame(sheet, attributes) for sheet in sheets]
         return tapes.first_rows(frames) if is_tape and frames else frames
+
+    def uses(self, name: str) -> bool:
+        """Whether an attribute may be a feature, or is needed whatever the settings' lists say."""
+        settings = self.settings
+        if name not in settings.ignore and name in (settings.features or [name]):
+            return True
+        # The series' columns may be exchange rates, and [default] reads its own.
+        return self.table == "series" or _has([*self.numbers, *self.flags], name)
 
     def _attributes(self, sheets: list[Sheet], kinds: dict[str, Kind]) -> dict[str, Kind]:
         """Find each attribute's kind, under its name in the book, the settings or a file."""
@@ -215,16 +224,14 @@ class ReadingPlan:
 
     def _attribute(self, sheet: Sheet, name: str, kind: Kind) -> pd.Series | np.ndarray:
         """An attribute's values. In one that nothing uses, what cannot be read is missing."""
-        column, settings = sheet[name], self.settings
-        unused = name in settings.ignore or name not in (settings.features or [name])
-        # The series' columns may be exchange rates, and [default] reads its own whatever the lists.
-        needed = self.table == "series" or _has([*self.numbers, *self.flags], name)
+        column = sheet[name]
         while True:
             try:
                 return self._parsed(sheet, column, name, kind)
             except CellError as error:
-                if needed or not unused:
+                if self.uses(name):
                     raise
+                sheet.conventions.record(UNREADABLE, name)
                 what = f"what cannot be read in {column.name}, which is no feature, is missing"
                 sheet.note_rows(sheet.rows[error.rows], what)
                 column = column.emptied(error.rows)

@@ -29,6 +29,7 @@ PERIOD = (
     ".*(period|date|asof|snapshot|report|cutoff|cycle|yyyymm).*|.*(month|time|quarter|year|dt)"
     "|t|step|ym|mob|months(onbook|balance)|loanage"
 )
+OF_A_LOAN = ".*(amount|amnt|amt|principal|balance|upb|orig).*"
 # A column without a telling name is tried on this many rows.
 SAMPLE = 20_000
 
@@ -46,7 +47,9 @@ def is_named(name: str, pattern: str) -> bool:
     return bool(re.fullmatch(pattern, re.sub(r"\W", "", folded(name))))
 
 
-def find_tape(sheets: list[Sheet], borrower: Sequence[str] = ()) -> Tape | None:
+def find_tape(
+    sheets: list[Sheet], borrower: Sequence[str] = (), opened: Sequence[str] = ()
+) -> Tape | None:
     """Find a column whose values recur once in each of a run of periods.
 
     A `borrower` may well recur, and all its values with it, so then only a loan's id counts.
@@ -54,6 +57,7 @@ def find_tape(sheets: list[Sheet], borrower: Sequence[str] = ()) -> Tape | None:
     names = [c.name for c in sheets[0].columns.values() if all(c.name in s for s in sheets)]
     top = _head(sheets[0], 50)
     periods = [name for name in names if _may_be_period(top, name)]
+    periods.sort(key=lambda name: name not in opened)  # a maturity keeps step with the opening
     others = [name for name in names if folded(name) not in map(folded, borrower)]
     others = [name for name in others if not borrower or is_named(name, f"{LOAN}|{ID}")]
     if not periods:
@@ -71,9 +75,11 @@ def refuse_tape(sheets: list[Sheet], roles: dict[str, list[str]]) -> None:
     if len(ids) == 1 and (len(sheets) > 1 or is_named(ids[0], LOAN)):
         # Later exports of the same loans, or loans whose repeats `without_repeats` refuses.
         sheets = [sheet for sheet in sheets if _repeats([sheet], ids[0])]
-    tape = find_tape(sheets, roles.get("borrower", [])) if sheets else None
+    tape = find_tape(sheets, roles.get("borrower", []), roles.get("opened", [])) if sheets else None
     if tape is None or (len(ids) == 1 and ids != [tape.loan] and _opens(roles, tape)):
         return
+    if not (tape.named or is_named(tape.loan, OF_A_LOAN) or _goes_with_another(sheets, tape.loan)):
+        return  # a grid, such as one loan for each branch and month
     loan = f'id = "{tape.loan}"' if tape.named else "`id`, which needs a column of its own,"
     raise InputError(
         f"{sheets[0].label} is a tape, not a list of loans: the same {tape.loan} comes back for "
@@ -115,6 +121,15 @@ def first_rows(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
 def _opens(roles: dict[str, list[str]], tape: Tape) -> bool:
     """Whether the periods are the openings of loans with ids: a borrower may take one a month."""
     return roles.get("opened") == [tape.period] and not is_named(tape.loan, LOAN)
+
+
+def _goes_with_another(sheets: list[Sheet], name: str) -> bool:
+    """Whether a column fixes another that varies, as the terms of one loan would."""
+    heads = [_head(sheet, SAMPLE // len(sheets) + 50) for sheet in sheets]
+    names = [c.name for c in heads[0].columns.values() if all(c.name in s for s in heads)]
+    codes = pd.DataFrame({other: _codes(heads, other) for other in names})
+    fixed = codes.groupby(name).nunique().max() == 1
+    return bool((fixed & (codes.nunique() > 1)).any())
 
 
 def _head(sheet: Sheet, rows: int) -> Sheet:

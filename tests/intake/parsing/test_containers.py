@@ -3,6 +3,7 @@ import datetime
 import gzip
 import io
 import lzma
+import struct
 import zipfile
 
 import openpyxl
@@ -135,6 +136,33 @@ def test_a_far_cell_is_left_out_but_a_far_row_is_refused(read):
 def test_a_file_that_unpacks_to_too_much_is_refused(read, ending, content):
     with pytest.raises(InputError, match="limit"):
         read("parties", content(), ending=ending)
+
+
+def ods(gap):
+    def row(*texts, columns=0):
+        blanks = f'<table:table-cell table:number-columns-repeated="{columns}"/>' * bool(columns)
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        return f"<table:table-row>{blanks}{''.join(map(cell.format, texts))}</table:table-row>"
+
+    blank = '<table:table-row table:number-rows-repeated="1000000"><table:table-cell/>'
+    rows = row("id", "x") + row("a", "b") + f"{blank}</table:table-row>"
+    rows += row("far", columns=gap) if gap else ""
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    return data.getvalue()
+
+
+def test_far_cells_are_refused_in_the_other_workbooks(read):
+    assert read("parties", ods(gap=0), ending=".ods")["id"].tolist() == ["a"]
+    with zipfile.ZipFile(xlsb := io.BytesIO(), "w") as book:
+        spans = struct.pack("<4I", 0, 2**20 - 1, 0, 51)
+        book.writestr("xl/worksheets/sheet1.bin", b"\x81\x01\x00\x94\x01\x10" + spans)
+    xls = struct.pack("<2H2I3H", 0x200, 14, 0, 2**16, 0, 256, 0)
+    for ending, content in {".ods": ods(gap=51), ".xlsb": xlsb.getvalue(), ".xls": xls}.items():
+        with pytest.raises(InputError, match="far from its table"):
+            read("parties", content, ending=ending)
 
 
 def test_an_id_too_long_for_the_graph_is_refused(read):

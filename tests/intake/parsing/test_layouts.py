@@ -50,6 +50,35 @@ def test_a_last_row_of_sums_is_no_loan_whatever_it_is_called(read, last):
     assert len(read("loans", HEADER + BODY + last, 'outcome = "bad"')) == 4
 
 
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Total,3200,,2\nAverage,800,,0.5",
+        "Total,3200,,2\nAverage,800\nMax,1100,,1",
+        "Yhteensä,3200,,2\nKeskiarvo,800,,0.5",
+        "Total,3200,,2\n\n,800,,0.5",
+        ",3200,Total,2\n,800,Weighted average,0.5",
+        "Mean,800,,0.5",
+    ],
+)
+def test_statistics_under_the_table_are_no_loans(read, footer):
+    assert_whole(read("loans", HEADER + BODY + footer + "\n", ROLES))
+
+
+def test_an_average_under_a_subtotal_goes_and_a_rating_called_average_stays(read):
+    rows = [*ROWS[:2], "Total,1200,,1\nAverage,600,,0.5\n", *ROWS[2:]]
+    assert_whole(read("loans", HEADER + "".join(rows), ROLES))
+    rated = "rating,amount,bad\n" + "Good,5,0\nPoor,6,1\nAverage,7,0\n" * 9
+    assert len(read("loans", rated, 'outcome = "bad"')) == 27
+
+
+def test_blank_lines_are_passed_over_and_a_flood_of_them_is_refused(read):
+    assert_whole(read("loans", HEADER + " \n\n" * 1_000 + BODY + "\n" * 100_000, ROLES))
+    for flood in (" \n" * 60_000, "\n" * 3_000_000):
+        with pytest.raises(InputError, match="blank lines"):
+            read("loans", HEADER + BODY + flood, ROLES)
+
+
 def test_subtotals_among_categories_are_known_by_their_sums(read):
     rows = 'N,500,0\nN,700,1\nTotal,"1,200",1\nS,70,0\nS,10,0\nS Total,80,0\nTotal,1280,1\n'
     frame = read("loans", "region,amount,bad\n" + rows, 'outcome = "bad"')

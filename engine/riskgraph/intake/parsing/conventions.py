@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 # Recorded where no file showed a decimal mark, and a file's separator had to stand in for it.
 ASSUMED = "assumed decimal"
+# Lists the unused columns in which cells that could not be read were stored as missing.
+UNREADABLE = "unreadable"
 
 
 @dataclass

@@ -17,7 +17,7 @@ from pyarrow import csv as arrow_csv
 from riskgraph.errors import InputError
 from riskgraph.intake.parsing.cells import PADDING, TEXT, Column, Sheet, matches, may_hold, quoted
 from riskgraph.intake.parsing.headers import FIGURE, HEADER_WITHIN, Header, find_header, names_found
-from riskgraph.intake.parsing.limits import check_size
+from riskgraph.intake.parsing.limits import MAX_UNEVEN, check_filler, check_size
 from riskgraph.intake.parsing.totals import short_line_is
 from riskgraph.intake.settings import Source
 
@@ -64,6 +64,7 @@ class Delimited:
 
     def read(self) -> tuple[list[Column], np.ndarray]:
         """The columns below the header, and their row numbers."""
+        check_filler(self.label, empty=self._empty_lines(), columns=self.width)
         schema = pa.schema([(str(position), TEXT) for position in range(self.width)])
         uneven: list[arrow_csv.InvalidRow] = []
         batches, count, size = [], 0, 0
@@ -85,6 +86,14 @@ class Delimited:
         with pa.input_stream(self.path, compression=None) as stream:
             return bool(set(stream.read_at(2, max(stream.size() - 2, 0))) & set(b"\r\n"))
 
+    def _empty_lines(self) -> int:
+        """At least how many there are, given that a row takes a byte for each of its cells."""
+        ends = np.zeros(2, dtype=int)
+        with self.path.open("rb") as stream:
+            while len(block := np.frombuffer(stream.read(2**20), np.uint8)):
+                ends += [np.count_nonzero(block == end) for end in b"\r\n"]
+            return int(ends.max()) - stream.tell() // max(self.width, 2)
+
     def _batches(
         self, schema: pa.Schema, uneven: list[arrow_csv.InvalidRow]
     ) -> Iterator[pa.RecordBatch]:
@@ -92,7 +101,7 @@ class Delimited:
 
         def handle(row: arrow_csv.InvalidRow) -> str:
             uneven.append(row)
-            return "error" if self._is_damaged(row) else "skip"
+            return "error" if len(uneven) > MAX_UNEVEN or self._is_damaged(row) else "skip"
 
         encoding = self.encoding.removesuffix("-sig")
         reading = arrow_csv.ReadOptions(
@@ -109,6 +118,7 @@ class Delimited:
                 typing = arrow_csv.ConvertOptions(column_types=schema)
                 yield from arrow_csv.open_csv(stream, reading, parsing, typing)
         except pa.ArrowInvalid:
+            check_filler(self.label, len(uneven))
             if not (uneven and self._is_damaged(row := uneven[-1])):
                 raise
             raise InputError(

@@ -10,6 +10,8 @@ MAX_WORKBOOK_BYTES = 200 * 2**20
 MAX_NAME = 1_000
 # Loan tapes pack to about a thirtieth; only a small file may unpack to more than this many times.
 MAX_PACKING, SMALL_BYTES = 200, 8 * 2**20
+# Lines without data. Each of another width than the header's costs time, and each empty one memory.
+MAX_UNEVEN, MAX_EMPTY, MAX_EMPTY_CELLS = 50_000, 2_000_000, 30_000_000
 
 
 def check_size(label: str, columns: int = 0, rows: int = 0, size: int = 0) -> None:
@@ -20,6 +22,15 @@ def check_size(label: str, columns: int = 0, rows: int = 0, size: int = 0) -> No
         raise InputError(
             f"{label} is past the limit of {MAX_ROWS:,} rows or {MAX_BYTES >> 30} GB for one file; "
             "split it, and name the parts with a glob."
+        )
+
+
+def check_filler(label: str, uneven: int = 0, empty: int = 0, columns: int = 0) -> None:
+    """Refuse a text file with too many lines that hold no data."""
+    if uneven > MAX_UNEVEN or empty > MAX_EMPTY or empty * columns > MAX_EMPTY_CELLS:
+        raise InputError(
+            f"{label} has {max(uneven, empty):,} or more blank lines or headings, which is past "
+            "the limit; remove them."
         )
 
 

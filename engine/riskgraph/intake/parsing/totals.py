@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,12 @@ from riskgraph.intake.parsing.workbooks import UNSAVED
 
 TOTAL = r"(?i:(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|suma|gesamt)):?"
 LABELLED_TOTAL = rf"{TOTAL}|(?i:(.* )?(sub-?)?totals?:?( .*)?)"
+STATISTIC = (
+    r"(?i:(weighted |wtd\.? )?(average|avg\.?|mean)|median|m(in|ax)(imum)?|count"
+    r"|st(an)?d(ard|\.)? ?dev(iation|\.)?):?"
+)
+# The most rows that a table's footer may have.
+FOOTER = 10
 # Every word for a total holds one of these.
 STEMS = (b"ota", b"OTA", b"um", b"UM", b"amt", b"AMT")
 # Words, as opposed to an id that a cut left alone on its line; or a line drawn with dashes.
@@ -23,7 +30,7 @@ TOTALS, HEADING = "a row of totals is left out", "a heading or note is left out"
 def short_line_is(cells: list[str]) -> str | None:
     """What a line with fewer cells than the header is, or `None` if it may be damaged data."""
     first = pa.array([cells[0].strip()], TEXT)
-    if matches(first, LABELLED_TOTAL)[0] and _words(cells) == 1:
+    if matches(first, f"{LABELLED_TOTAL}|{STATISTIC}")[0] and _words(cells) == 1:
         return TOTALS
     is_note = len(cells) == 1 or re.match(r"[^\W\d]+( [^\W\d]+)*: ", cells[0])
     return HEADING if is_note and matches(first, WORDS)[0] else None
@@ -38,10 +45,10 @@ def not_data(columns: list[Column], filled: np.ndarray, table: str) -> Iterator[
     for at in _headings(columns, filled, table):
         rows[at] = False
         yield at, HEADING
-    last = len(rows) - 1 - int(rows[::-1].argmax())
-    yield from ((at, TOTALS) for at in _totals(columns, rows, last))
-    if _adds_up(columns, rows, last):
-        yield last, TOTALS
+    footer = _footer(columns, rows)
+    rows[footer] = False
+    totals = list(_totals(columns, rows, len(rows) - 1 - int(rows[::-1].argmax())))
+    yield from ((at, TOTALS) for at in [*footer, *totals, *_under(columns, totals)])
 
 
 def _headers(columns: list[Column]) -> np.ndarray:
@@ -106,14 +113,59 @@ def _may_name_a_total(column: Column) -> bool:
     return any(all(letter in data for letter in stem) and stem in data for stem in STEMS)
 
 
-def _adds_up(columns: list[Column], rows: np.ndarray, last: int) -> bool:
-    """Whether the last row, with a gap and a word at most, holds the sum of a column."""
-    above = rows & (np.arange(len(rows)) < last)
-    cells = [column.cell(last) for column in columns]
-    if all(cells) or above.sum() < 3 or _words(cells) > 1:
+def _footer(columns: list[Column], rows: np.ndarray) -> np.ndarray:
+    """The last rows, from one of sums or statistics down, as far as each is unlike the data."""
+    places = np.flatnonzero(rows)
+    start = max(len(places) - FOOTER, 2)
+    body, tail = places[:start], places[start:]
+    unlike = list(takewhile(lambda at: _is_unlike(columns, body, at), tail[::-1]))
+    for at in reversed(unlike):
+        above, chosen = rows & (np.arange(len(rows)) < at), np.array([at])
+        gap = _has_gap(columns, above, chosen)[0]
+        # Among a few rows, one that is called Average may well be a loan with that rating.
+        evident = gap or len(unlike) > 1 or len(body) > FOOTER or _is_misplaced(columns, body, at)
+        if (evident and _is_labelled(columns, at, 1)) or (
+            gap and above.sum() > 2 and _holds_sum(columns, above, chosen)[0]
+        ):
+            return tail[tail >= at]
+    return tail[:0]
+
+
+def _is_unlike(columns: list[Column], body: np.ndarray, at: int) -> bool:
+    """Whether a row has one word at most, and a gap or a label that no row of data would have."""
+    if _words([column.cell(at) for column in columns]) > 1:
         return False
-    chosen = np.array([last])
-    return bool(_has_gap(columns, above, chosen)[0] and _holds_sum(columns, above, chosen)[0])
+    gaps = (c for c in columns if not c.cell(at) and not c.empty[c.codes[body]].any())
+    return any(gaps) or _is_labelled(columns, at, 1) or _is_misplaced(columns, body, at)
+
+
+def _is_misplaced(columns: list[Column], body: np.ndarray, at: int) -> bool:
+    """Whether a row has words in a column that starts with ids or figures."""
+    worded = np.flatnonzero(matches(_row(columns, at), WORDS))
+    tops = (columns[place].texts.take(columns[place].codes[body[:50]]) for place in worded)
+    return any(not matches(top, f"{WORDS}|").any() for top in tops)
+
+
+def _is_labelled(columns: list[Column], at: int, most: int) -> bool:
+    """Whether a row names a total or statistic that its column has `most` times or fewer."""
+    for place in np.flatnonzero(matches(_row(columns, at), f"{TOTAL}|{STATISTIC}")):
+        column = columns[place]
+        if among(column.texts, [column.cell(at)])[column.codes].sum() <= most:
+            return True
+    return False
+
+
+def _under(columns: list[Column], totals: list[int]) -> Iterator[int]:
+    """The rows of statistics that follow each row of totals."""
+    for total in totals:
+        below = range(total + 1, len(columns[0].codes))
+        for at in takewhile(lambda at: _is_labelled(columns, at, len(totals)), below):
+            if _are_words(_row(columns, at)).sum() == 1:
+                yield at
+
+
+def _row(columns: list[Column], at: int) -> pa.Array:
+    return pa.array([column.cell(at) for column in columns], TEXT)
 
 
 def _holds_sum(columns: list[Column], data: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -12,8 +12,9 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from riskgraph.errors import InputError, nearest
 from riskgraph.intake.parsing.cells import quoted
+from riskgraph.intake.parsing.extents import extents
 from riskgraph.intake.parsing.headers import HEADER_WITHIN, EmptyFileError, names_found
-from riskgraph.intake.parsing.limits import MAX_WORKBOOK_BYTES, check_packing
+from riskgraph.intake.parsing.limits import MAX_WORKBOOK_BYTES
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # Stands in for a formula that was never calculated, which calamine would read as a blank.
@@ -40,6 +41,8 @@ def read_workbook(
     if path.stat().st_size > MAX_WORKBOOK_BYTES:
         limit = MAX_WORKBOOK_BYTES >> 20
         raise InputError(f"{label} is past the limit of {limit} MB; export it as CSV.")
+    if any(cells > max(ROOMY, size) for cells, size in extents(path, label)):
+        raise InputError(f"{label} has cells far from its table; move or delete them.")
     notes: list[str] = []
     data = _mended(path, label, notes) if path.suffix.lower() in (".xlsx", ".xlsm") else path
     with CalamineWorkbook.from_object(data) as workbook:
@@ -76,7 +79,6 @@ def _grid(workbook: CalamineWorkbook, name: str, notes: list[str]) -> Grid:
 def _mended(path: Path, label: str, notes: list[str]) -> Path | io.BytesIO:
     """The workbook without far-off cells, and with a mark for each formula that has no value."""
     with ZipFile(path) as book:
-        check_packing(label, path.stat().st_size, sum(part.file_size for part in book.infolist()))
         names = book.namelist()
         # Programs that cannot calculate save a zero, and ask the spreadsheet to do it on opening.
         zeros = "xl/workbook.xml" in names and b'fullCalcOnLoad="1"' in book.read("xl/workbook.xml")
