@@ -11,6 +11,7 @@ from neo4j import time
 
 from riskgraph import Portfolio, RiskgraphError, load_model
 from riskgraph.pipeline.registry import Registry
+from riskgraph.store.catalog import read_header
 from workflows.projects import query, read
 
 NODES = """
@@ -49,6 +50,12 @@ def test_a_stored_book_and_model_give_their_scores_again(db, tmp_path, stored):
     assert staged["score"][expected["loan_id"]].tolist() == pytest.approx(expected["pd"], abs=1e-6)
     assert staged["ecl"].between(0, staged["exposure"] * staged["lgd"]).all()
     assert Registry(tmp_path).trial(portfolio.models()["model"].item()).columns
+
+    later = 'replace(book.catalog, $date, \'"date":"2030-01-31"\')'
+    date = f'"date":"{read_header(db).catalog.date}"'
+    query(db, f"MATCH (book:RiskgraphBook) SET book.catalog = {later}", date=date)
+    with pytest.raises(RiskgraphError, match=r"stops on .* goes on to 2030-01-31"):
+        portfolio.score()
 
     query(db, "MATCH (book:RiskgraphBook) SET book.format = 99")
     with pytest.raises(RiskgraphError, match="upgrade riskgraph"):

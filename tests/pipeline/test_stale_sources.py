@@ -1,4 +1,4 @@
-"""A refresh never scores past the end of a source that it needs."""
+"""The book is never scored past the end of a source that it needs."""
 
 import numpy as np
 import pandas as pd

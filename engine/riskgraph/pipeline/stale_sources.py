@@ -13,6 +13,7 @@ from riskgraph.intake.tables import ATTRIBUTE
 from riskgraph.moments import DAY
 from riskgraph.pipeline.features import uses_ties
 from riskgraph.pipeline.saved_model import SavedModel
+from riskgraph.pipeline.unread_columns import refuse_unread_columns
 from riskgraph.store.cache import StoredTables
 from riskgraph.store.catalog import name_of, table_key, timestamp
 from riskgraph.store.connection import Database
@@ -30,6 +31,7 @@ def refuse_stale_sources(
     db: Database, folder: Path, settings: Settings, model: SavedModel | None, as_of: DateLike | None
 ) -> None:
     """Refuse to score past the end of a source that shows defaults or feeds the model."""
+    refuse_unread_columns(db, folder, model.columns if model else ())
     stored = StoredTables(db, folder, read_catalog(db, folder))
     if (date := timestamp(stored.catalog.date)) is None:
         return
@@ -41,10 +43,11 @@ def refuse_stale_sources(
     for key in (key for key in needed if key in stored.catalog.tables):
         shortest = SHORTEST_FOR_LOANS if key == "loans" else max(SHORTEST, _period(stored[key]))
         if (last := stopped_on(_days(key, stored[key]), date, needed[key], shortest)) is not None:
+            quiet = " If no loan has changed since, set [model] exported." * (key == "loans")
             raise InputError(
                 f"The table {name_of(key)} stops on {last} while the book goes on to "
                 f"{date:%Y-%m-%d}, so scores would miss what has happened since; load its newer "
-                f"rows, or run `riskgraph refresh --as-of {last}`."
+                f"rows, or add `--as-of {last}`.{quiet}"
             )
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from riskgraph.features.measure import Measured, measure
 from riskgraph.intake.settings import Question, Settings
 from riskgraph.network.structure import Network
+from riskgraph.pipeline.unread_columns import refuse_unread_columns
 from riskgraph.store.connection import Database
 from riskgraph.store.locks import state_folder
 from riskgraph.store.reading import read_book
@@ -71,6 +72,7 @@ class BookView:
     ) -> Self:
         """Read the book as of a date. No loan sees another's outcome until `seeing` allows it."""
         whole = read_book(db, folder)
+        refuse_unread_columns(db, folder)
         book = cut(whole, settings, resolve_date(whole, settings, as_of))
         restated = churn_as_default(book, settings) if target == "churn" else (book, settings)
         return cls(

@@ -47,7 +47,7 @@ def refused(project, message):
 )
 def test_names_are_ordered_as_people_mean_them(names):
     old, new = (f"loans_{name}.csv" for name in names.split())
-    assert (by_name(new, old), by_name(old, new)) == (1, -1)
+    assert (by_name(new, old, 12), by_name(old, new, 12)) == (1, -1)
 
 
 def test_dates_decide_then_names_then_arrival_and_a_tie_is_refused(project):

@@ -99,7 +99,14 @@ class Comparison:
         missing = self.inside & ~self.repeated & ~self.corrected
         if (subject := SUBJECT.get(self.old.sort)) and missing.any():
             missing &= is_in(self.old.marks.columns[subject], self.new.marks.columns[subject])
-        return missing
+        return missing & ~self._before_window(missing)
+
+    def _before_window(self, missing: np.ndarray) -> np.ndarray:
+        """The first day's rows, if it lacks too many to be withdrawn: a window may open at noon."""
+        first = self.old.days == self.new.days.min()
+        later = missing[self.inside & ~first]
+        cut = len(later) and (missing & first).sum() > FEW + 3 * later.mean() * first.sum()
+        return first & bool(cut and (self.repeated & ~first).any())
 
     def covered(
         self, own: np.ndarray, same_file: bool = False, same_start: bool = False

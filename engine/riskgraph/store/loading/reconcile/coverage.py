@@ -190,7 +190,7 @@ class Coverage:
     def _redated(
         self, export: Export, comparison: Comparison, own: np.ndarray, withdrawn: np.ndarray
     ) -> np.ndarray:
-        """Rows that a changed file had outside its present days, and now has with another date."""
+        """Rows that a changed file had outside its present days, and has moved or dropped."""
         assert export.earlier
         days, new, last = self._book.days, comparison.new.days, _day(export.earlier.last)
         outside = own & _between(days, export.earlier.first, export.earlier.last)
@@ -199,7 +199,10 @@ class Coverage:
         changes = withdrawn.any() or comparison.added.any()
         if after.sum() > FEW and changes and not self.live:
             self._doubt_age(export, export.earlier)
-        return moved[0] | moved[1]
+        # A file that starts as before, and has lost a row or two from its end, has withdrawn them.
+        same_start = _day(export.earlier.first) == new.min()
+        dropped = after & ~self._listed & (same_start and after.sum() <= FEW)
+        return moved[0] | moved[1] | dropped
 
     def _doubt_age(self, export: Export, before: ExportEntry) -> None:
         self.findings.doubt(

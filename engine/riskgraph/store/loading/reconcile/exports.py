@@ -8,11 +8,17 @@ from pathlib import Path
 import pandas as pd
 
 from riskgraph.intake.tables import ATTRIBUTE
+from riskgraph.intake.tapes import is_named
 from riskgraph.store.catalog import ExportEntry
-from riskgraph.store.loading.reconcile.names import by_name, stamp_of
+from riskgraph.store.loading.reconcile.names import by_name, first_month, stamp_of
 
 # The columns that say when something happened, and so how recent an export must be.
 HAPPENED = ["date", "known", "opened", "closed", "defaulted", "churned"]
+# The name of a column that dates its export. A maturity, too, may be the same in every row.
+STAMP = (
+    "(?!.*(next|due|matur|expir)).*(asof|asat|report|snapshot|export|extract|cutoff|stichtag).*"
+    "|(business|run|load|data|file|position|balance|reference)?(date|dt|month|period)"
+)
 
 
 @dataclass(eq=False)
@@ -23,6 +29,7 @@ class Export:
         path: `None` once its file has gone.
         fresh: Whether this load brings it, as a new file or a changed one.
         earlier: What the book knew of a changed file.
+        first_month: Where the run of months starts, if its source's files are named by them.
         rows: Once it has been read. The index is the row number in the file.
     """
 
@@ -31,6 +38,7 @@ class Export:
     path: Path | None = None
     fresh: bool = False
     earlier: ExportEntry | None = None
+    first_month: int | None = None
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)
     is_read: bool = False
 
@@ -54,10 +62,10 @@ class Export:
 
 
 def latest_in(rows: pd.DataFrame) -> datetime.datetime | None:
-    """When the last thing in an export happened, or the date that it gives in every row."""
+    """When the last thing in an export happened, or the reporting date in its every row."""
     times = rows.select_dtypes("datetime")
-    stamps = [name for name in times if name.startswith(ATTRIBUTE) and len(rows) > 1]
-    stamps = [name for name in stamps if (times[name] == times[name].iloc[0]).all()]
+    stamps = [name for name in times if is_named(name.removeprefix(ATTRIBUTE), STAMP)]
+    stamps = [name for name in stamps if times[name].nunique(dropna=False) == 1]
     found = (_time(times[name].max()) for name in [*HAPPENED, *stamps] if name in times)
     return max(filter(None, found), default=None)
 
@@ -74,7 +82,20 @@ def newer(one: Export, other: Export) -> int:
     mine, theirs = one.entry, other.entry
     if mine.as_of and theirs.as_of and mine.as_of != theirs.as_of:
         return 1 if mine.as_of > theirs.as_of else -1
-    return by_name(one.name, other.name) or _by_arrival(one, other)
+    return _by_name(one, other) or _by_arrival(one, other)
+
+
+def find_first_months(exports: list[Export]) -> None:
+    """Two months alone do not say which is later: January may follow August or precede it."""
+    months: dict[str, set[int]] = {}
+    for stamp in (stamp_of(export.name) for export in exports):
+        months.setdefault(stamp.family, set()).update(filter(None, [stamp.month]))
+    for export in exports:
+        export.first_month = first_month(months[stamp_of(export.name).family])
+
+
+def _by_name(one: Export, other: Export) -> int:
+    return by_name(one.name, other.name, one.first_month)
 
 
 def _by_arrival(one: Export, other: Export) -> int:
@@ -99,7 +120,7 @@ def date_corrections(exports: list[Export]) -> None:
 
 def _corrects(export: Export, other: Export) -> bool:
     """Whether two of three signs agree: a later name, a later arrival, and being an extract."""
-    if (name := by_name(export.name, other.name)) < 0:
+    if (name := _by_name(export, other)) < 0:
         return False
     mine, theirs = export.entry, other.entry
     # An older export of the same source would not have started later.

@@ -17,6 +17,8 @@ from riskgraph.store.tables.rows import kinds_of, stacked
 AFTERWARDS = ("closed", "defaulted", "outcome", "return", "split")
 # Loans are known by all their columns but one only if the rest tell this share of them apart.
 DISTINCT = 0.99
+# Of the nine or so that a spreadsheet saves, so few that rounding twice seldom matters.
+DECIMALS = 3
 
 
 def identify_loans(
@@ -44,6 +46,10 @@ def identify_loans(
         rows = rows.assign(id=pd.array(ids, dtype="str"))
         export.rows = rows if has_borrowers else rows.assign(borrower=rows["id"])
         known = stacked([known[~within(known["id"], rows["id"])], export.rows])
+
+
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    return table.round(dict.fromkeys(table.select_dtypes("number"), DECIMALS))
 
 
 @dataclass
@@ -80,6 +86,7 @@ class _Recognition:
             self.free &= ~elsewhere
         self._pair(names)
         self._pair(fixed)
+        self._pair_rounded(fixed)
         if len(anchor) == 2:
             self._pair([name for name in fixed if not name.startswith(ATTRIBUTE)], if_alone=True)
             self._pair(anchor, if_alone=True)
@@ -94,9 +101,17 @@ class _Recognition:
         return self.match
 
     def _pair(self, columns: list[str], if_alone: bool = False) -> None:
-        if not columns:
-            return
-        new, old = self.new.over(columns), self.old.over(columns)
+        if columns:
+            self._pair_marks(self.new.over(columns), self.old.over(columns), if_alone)
+
+    def _pair_rounded(self, columns: list[str]) -> None:
+        """A spreadsheet saves only the first digits of a ratio."""
+        if columns and (self.match < 0).any() and self.free.any():
+            tables = (_rounded(table[columns]) for table in (self.export.rows, self.known))
+            new, old = (Marks.of(table, columns).whole for table in tables)
+            self._pair_marks(new, old, if_alone=True)
+
+    def _pair_marks(self, new: np.ndarray, old: np.ndarray, if_alone: bool) -> None:
         mine, theirs = np.flatnonzero(self.match < 0), np.flatnonzero(self.free)
         if if_alone:
             mine = mine[~pd.Index(new[mine]).duplicated(keep=False)]
@@ -109,7 +124,10 @@ class _Recognition:
         """Doubt the unpaired rows that could be one of the `unlisted` loans."""
         rows, unclear = self.export.rows, (self.match < 0) & unlisted.any()
         if "opened" in anchor:
-            unclear &= (rows["opened"] <= self.known["opened"].max()).to_numpy()
+            last = self.known["opened"].max()
+            if rows["opened"].min() >= last > self.known["opened"].min():
+                return  # it takes up where the book ends
+            unclear &= (rows["opened"] <= last).to_numpy()
         if anchor:
             kin = [is_in(self.new.columns[n], self.old.columns[n][unlisted]) for n in anchor]
             unclear &= np.any(kin, axis=0) if self.export.earlier else np.all(kin, axis=0)

@@ -4,12 +4,13 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 
 import pandas as pd
 
 from riskgraph.errors import InputError
-from riskgraph.intake.parsing.conventions import ASSUMED, Conventions
+from riskgraph.intake.parsing.conventions import ASSUMED, UNREADABLE, Conventions
 from riskgraph.intake.sources import TableSource
 from riskgraph.intake.tables import ATTRIBUTE, Kind, kind_of
 from riskgraph.keys import within
@@ -23,6 +24,7 @@ from riskgraph.store.loading.reconcile.coverage import Coverage
 from riskgraph.store.loading.reconcile.exports import (
     Export,
     date_corrections,
+    find_first_months,
     is_outdated,
     kin_of,
     newer,
@@ -32,6 +34,7 @@ from riskgraph.store.loading.reconcile.findings import Findings
 from riskgraph.store.loading.reconcile.loan_ids import identify_loans
 from riskgraph.store.loading.reconcile.payment_ids import merged_by_id
 from riskgraph.store.loading.reconcile.spelling import Speller
+from riskgraph.store.loading.reconcile.times import with_known_times
 
 
 @dataclass
@@ -86,7 +89,11 @@ class TableLoad:
 
     @cached_property
     def _new_settings(self) -> bool:
-        return self._was.fingerprint != self.source.fingerprint
+        """Whether the files read differently now, as they do once a damaged column is used."""
+        damaged = self._was.conventions.get(UNREADABLE, [])
+        return self._was.fingerprint != self.source.fingerprint or any(
+            map(self.source.plan.uses, damaged)
+        )
 
     @cached_property
     def _stored(self) -> pd.DataFrame:
@@ -121,6 +128,7 @@ class TableLoad:
                 entry = ExportEntry(digest=digest, arrived=arrived)
                 self.exports.append(Export(name, entry, path, fresh=True, earlier=earlier))
         self.exports += [Export(name, entry) for name, entry in known.items()]
+        find_first_months(self.exports)
 
     def _read(self, exports: list[Export]) -> None:
         if not (exports := [export for export in exports if not export.is_read]):
@@ -178,6 +186,7 @@ class TableLoad:
         """The table from its present files alone, and whether stored rows had to stay as well."""
         gone = [export for export in self.exports if export.path is None]
         self.exports = self.present
+        damaged = self._conventions.seen.pop(UNREADABLE, set())
         for export in self.exports:
             export.fresh = True
             export.earlier = export.earlier or self._was.exports.get(export.name)
@@ -191,6 +200,8 @@ class TableLoad:
                 export.entry.since = export.entry.first
             return filed, False
         self._keep_or_refuse(lost)
+        for name in filterfalse(self.source.plan.uses, damaged):
+            self._conventions.record(UNREADABLE, name)
         self._kinds = _filled_kinds(self._stored)
         for export in self.exports:
             export.is_read = False
@@ -202,7 +213,8 @@ class TableLoad:
     def _keep_or_refuse(self, lost: int) -> None:
         """Refuse new settings for a table whose files have gone, unless they only clarify."""
         name, stored = self.source.name, len(self._stored)
-        if not self.source.clarifies(self._was.fingerprint):
+        was = self._was.fingerprint
+        if was == self.source.fingerprint or not self.source.clarifies(was):
             raise InputError(
                 f"The settings of {name} have changed, so it must be read afresh, but its "
                 f"files now hold only {stored - lost:,} rows of the {stored:,} stored; bring back "
@@ -228,6 +240,9 @@ class TableLoad:
             # Pruning removes the loans that an unrecognised row might have been.
             findings = self.findings if keeps else Findings()
             identify_loans(self._stored, ordered, self.present, "borrower" in roles, findings)
+        for place, export in enumerate(ordered if self._has_days else []):
+            known = [stored, *(old.rows for old in ordered[:place] if old.overlaps(export))]
+            export.rows = with_known_times(sort, export.rows, known)
         refuse_rivals(sort, layers)
         rows = {export: export.rows for export in ordered}
         if self._has_days:
