@@ -133,7 +133,8 @@ def read_header(db: Database) -> Header | None:
         catalog = Catalog.model_validate_json(node["catalog"]) if node["catalog"] else None
         if catalog and node["format"] == 1:
             _from_format_1(catalog)
-        return Header(**node | {"catalog": catalog})
+        node["catalog"] = catalog
+        return Header(**node)
     return None
 
 
