@@ -189,8 +189,9 @@ def time_reading(db: Database) -> None:
     ends = np.random.default_rng(0).integers(PARTIES, size=(3 * PARTIES, 2))
     edges = pd.DataFrame(ends, columns=["source", "target"])
     with projected(db, "factor/project", edges, PARTIES) as graph:
-        feature = partial(graph.compute, "factor/degree", 0.0)
-        beside_to_df(f"a GDS feature of {PARTIES:,} parties", feature, DEGREES, graph=graph.name)
+        feature = partial(graph.compute, "degree_centrality", 0.0)
+        name = graph.using(lambda _, held: held.name())
+        beside_to_df(f"a GDS feature of {PARTIES:,} parties", feature, DEGREES, graph=name)
 
 
 def main() -> None:

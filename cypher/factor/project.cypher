@@ -1,7 +1,6 @@
 // Project a network of similar loans. Nodes are positions among the loans, in order of id.
 // The rows come sorted and are read by one thread, since Louvain's result depends on their order.
 UNWIND range(0, size($source) - 1) AS i
-WITH gds.graph.project(
+RETURN gds.graph.project(
   $graph, $source[i], $target[i], {}, {undirectedRelationshipTypes: ['*'], readConcurrency: 1}
 ) AS projected
-RETURN projected.nodeCount AS nodes

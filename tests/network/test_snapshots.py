@@ -206,6 +206,7 @@ def test_only_our_dead_projections_are_dropped(db):
         db.read("network/project_edges", graph=name, source=[0], target=[1], weight=[1.0])
     projection.drop_leftovers(db)
     edge = pd.DataFrame({"source": [0], "target": [1], "weight": [1.0]})
-    with pytest.raises(KeyError), projection.projected(db, "network/project_edges", edge, 2):
+    with pytest.raises(KeyError), projection.projected(db, "network/project_edges", edge, 2) as g:
+        g.compute("wcc", -1)
         raise KeyError
     assert projections(db) == staying

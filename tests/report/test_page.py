@@ -144,7 +144,7 @@ def test_report_of_an_undated_table_with_markup_for_names(db, tmp_path):
     ):
         assert expected in page.text
 
-    one_period = follow({None: pd.Series([0, 0, 1, 1], list("abcd"))})
+    one_period = follow(None, {None: pd.Series([0, 0, 1, 1], list("abcd"))})
     network = NetworkFindings(EdgeRule(), one_period, pd.DataFrame(), outcomes_used=False)
     text = checked(render(replace(found, network=network))).text
     assert "The network has one period, with 2 communities" in text

@@ -82,13 +82,12 @@ TIES = pd.DataFrame(
     columns=["source", "target", "payment", "kind", "probability", "reverse_probability", "kept"],
 )
 MARCH, APRIL = pd.Timestamp("2024-03-31"), pd.Timestamp("2024-04-30")
-HISTORY = follow(
-    {
-        MARCH: pd.Series([0, 0, 1, 1, 1], list("ABDEF")),
-        APRIL: pd.Series([0, 0, 0, 0, 1, 1, 1], list("ABCNDEF")),
-    }
-)
-FIRST, SECOND = HISTORY.members[["A", "D"]].tolist()
+PARTITIONS = {
+    MARCH: pd.Series([0, 0, 1, 1, 1], list("ABDEF")),
+    APRIL: pd.Series([0, 0, 0, 0, 1, 1, 1], list("ABCNDEF")),
+}
+# Communities get their ids in the first period, which needs no database.
+FIRST, SECOND = follow(None, {MARCH: PARTITIONS[MARCH]}).members[["A", "D"]].tolist()
 
 
 BLAME = pd.DataFrame(
@@ -142,8 +141,9 @@ def folder(tmp_path_factory):
 def book(module_db, folder):
     db = module_db
     load(folder)
-    loans = LOANS.assign(community=LOANS["party_id"].map(HISTORY.members))
-    parties = HISTORY.members.to_frame().join(
+    history = follow(db, PARTITIONS)
+    loans = LOANS.assign(community=LOANS["party_id"].map(history.members))
+    parties = history.members.to_frame().join(
         LOANS.groupby("party_id")[["pd", "grade", "contagion"]].max()
     )
     parties = parties.reindex(list("ABCDEFNX")).astype({"community": "Int64"})
@@ -153,7 +153,7 @@ def book(module_db, folder):
     publish(db, Run(pd.Timestamp("2024-02-29"), "m1"), loans.assign(pd=0.0), parties, TIES)
     publish(db, Run(MARCH, "m1"), earlier, parties, TIES)
     publish(db, Run(APRIL, "m2"), loans, parties, TIES, arrows_of(TIES, BLAME))
-    publish_history(db, HISTORY)
+    publish_history(db, history)
     Portfolio(folder).exposures()
     return db
 

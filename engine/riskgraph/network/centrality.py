@@ -12,6 +12,14 @@ from riskgraph.store.connection import Database
 
 # The rank of a party that nobody pays or links to.
 BASE_RANK = 0.15
+# GDS does not divide ranks by the number of parties, so with a fixed count of rounds a rank
+# depends only on the parties upstream.
+PAGE_RANK = {
+    "relationship_weight_property": "flow",
+    "damping_factor": 0.85,
+    "max_iterations": 20,
+    "tolerance": 0.0,
+}
 
 
 def degrees_and_rank(
@@ -28,9 +36,12 @@ def degrees_and_rank(
     wanted = [degree | {"sorts": sorted(degree["sorts"] & present)} for degree in wanted]
     with projected(db, "network/project_ties", edges, parties) as graph:
         asked = [degree for degree in wanted if degree["sorts"]]
-        for row in db.read("network/degrees", graph=graph.name, degrees=asked):
+        # There may be a hundred degrees, which one query gives where the client takes a call each.
+        for row in graph.using(
+            lambda _, g: db.read("network/degrees", graph=g.name(), degrees=asked)
+        ):
             found[row["name"]] = graph.by_party(row, 0.0)
-        return found | {"PageRank": graph.compute("network/page_rank", BASE_RANK)}
+        return found | {"PageRank": graph.compute("page_rank", BASE_RANK, **PAGE_RANK)}
 
 
 def _typed(ties: pd.DataFrame, kinds: list[str], parties: int) -> pd.DataFrame:

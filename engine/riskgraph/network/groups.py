@@ -137,7 +137,7 @@ def _components(db: Database, ties: pd.DataFrame, parties: int) -> np.ndarray:
         return alone
     edges = ties[["source", "target"]].assign(weight=1.0)
     with projected(db, "network/project_edges", edges, parties) as graph:
-        found = graph.compute("network/components", absent=-1)
+        found = graph.compute("wcc", absent=-1)
     return np.where(found < 0, alone, found)
 
 

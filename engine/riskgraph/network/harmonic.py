@@ -30,7 +30,7 @@ def adjacency_of(edges: np.ndarray, nodes: int) -> sparse.csr_array:
 
 def sums_in_gds(graph: Projection, linked: int) -> np.ndarray:
     """Each node's exact sum of 1 / hops, in a graph where `linked` nodes have an edge."""
-    return graph.compute("network/harmonic", 0.0) * (linked - 1)
+    return graph.compute("harmonic_centrality", 0.0) * (linked - 1)
 
 
 def harmonic(db: Database, edges: pd.DataFrame, ids: pd.Index, seed: int) -> np.ndarray:

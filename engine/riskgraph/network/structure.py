@@ -98,7 +98,7 @@ class Network:
         """How well each party's community in a snapshot has held since a month before."""
         last = None if date is None else windows.months_before(date.normalize(), 1)
         before = self._partition(last, rule) if last and self.has_ties(last) else None
-        return tracking.stabilities(before, partition).round(DECIMALS)
+        return tracking.stabilities(self.db, before, partition).round(DECIMALS)
 
     def history(self, date: Date, rule: EdgeRule) -> CommunityHistory:
         """Communities with lasting ids, over a bounded series of periods that ends at `date`."""
@@ -110,8 +110,13 @@ class Network:
             partitions = side_by_side(
                 lambda period: self._partition(period, rule), days, QUERIES_AT_ONCE
             )
-            found = follow(dict(zip(days, partitions, strict=True)))
-            return [found.members.to_frame(), found.events, found.periods]
+            found = follow(self.db, dict(zip(days, partitions, strict=True)))
+            quality = [self._communities(period, rule)[1]["modularity"].item() for period in days]
+            return [
+                found.members.to_frame(),
+                found.events,
+                found.periods.assign(modularity=quality),
+            ]
 
         members, events, periods = self._cached(["history", rule.choices()], day, track)
         # Arrow gives lists back as arrays.
@@ -164,14 +169,21 @@ class Network:
         self, date: Date, rule: EdgeRule, measured: tuple[pd.Index, pd.DataFrame] | None = None
     ) -> pd.Series:
         """Each party's community, by id. `measured` are the date's `ties`, if they are at hand."""
+        return self._communities(date, rule, measured)[0]["community"]
+
+    def _communities(
+        self, date: Date, rule: EdgeRule, measured: tuple[pd.Index, pd.DataFrame] | None = None
+    ) -> list[pd.DataFrame]:
+        """A table of each party's `community`, and one of their `modularity`."""
 
         def find() -> list[pd.DataFrame]:
             ids, ties = measured or self.ties(date, rule.debtors_only)
             edges = leiden.kept_edges(ties.assign(kept=rule.keeps(ties)), len(ids))
-            with leiden.leiden(self.db, edges, len(ids), self.seed) as at_scale:
-                return [pd.DataFrame({"community": at_scale(rule.scale)}, index=ids)]
+            found, quality = leiden.communities(self.db, edges, len(ids), rule.scale, self.seed)
+            modularity = pd.DataFrame({"modularity": [round(quality, DECIMALS)]})
+            return [pd.DataFrame({"community": found}, index=ids), modularity]
 
-        return self._cached(["communities", rule.choices()], date, find)[0]["community"]
+        return self._cached(["communities", rule.choices()], date, find)
 
     def _ties(
         self, sums: pd.DataFrame, date: Date, debtors_only: bool, also: pd.Index | None = None

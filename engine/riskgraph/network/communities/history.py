@@ -37,7 +37,7 @@ class CommunityHistory:
             `related` communities. The event is `start` (there in the first period), `birth`,
             `growth`, `contraction`, `continuation`, `merge`, `split` or `death`.
         periods: For each `period`, the `count` of communities, their mean `stability`, and the
-            `adjusted_rand` index with the period before.
+            `adjusted_rand` index with the period before. `Network.history` adds their `modularity`.
     """
 
     members: pd.Series
@@ -45,13 +45,16 @@ class CommunityHistory:
     periods: pd.DataFrame
 
 
-def follow(partitions: dict[pd.Timestamp | None, pd.Series]) -> CommunityHistory:
+def follow(db: Database, partitions: dict[pd.Timestamp | None, pd.Series]) -> CommunityHistory:
     """Give lasting ids to the communities of successive periods, and list what happened to each."""
     used: set[int] = set()
     before, events, periods = pd.Series(index=pd.Index([], dtype="str"), dtype="int64"), [], []
     for number, (period, partition) in enumerate(partitions.items()):
-        after = _named(before, partition[partition != NONE], used)
-        rows = tracking.events(tracking.match(before, after), before, after)
+        inside = partition[partition != NONE]
+        pairs = tracking.overlaps(db, before, inside)
+        names = _names(pairs[pairs["same"]], inside, used)
+        after = inside.map(names).astype("int64")
+        rows = tracking.events(pairs.assign(new=pairs["new"].map(names)), before, after)
         table = pd.DataFrame(rows, columns=list(EVENTS)).assign(period=period).astype(EVENTS)
         events.append(table if number else table.assign(event="start", stability=np.nan))
         rand = _agreement(before, after) if number else np.nan
@@ -68,17 +71,17 @@ def follow(partitions: dict[pd.Timestamp | None, pd.Series]) -> CommunityHistory
     )
 
 
-def _named(before: pd.Series, partition: pd.Series, used: set[int]) -> pd.Series:
-    """The partition under lasting ids: inherited, or drawn from the members of a new community.
+def _names(same: pd.DataFrame, partition: pd.Series, used: set[int]) -> dict[int, int]:
+    """Each community's lasting id: inherited, or drawn from the members of a new community.
 
     A new id is the lowest hash of a member's id. So a series that starts in another period gives
     a community the same id, with a chance equal to the overlap of its members at the two starts.
     """
-    names = {new: old for old, new in tracking.match(before, partition).heir.items()}
+    names = dict(zip(same["new"].tolist(), same["old"].tolist(), strict=True))
     fresh = partition[~partition.isin(names)]
     for community, lots in pd.Series(_lots(fresh.index)).groupby(fresh.to_numpy()):
         names[community] = _unused(sorted(lots), used)
-    return partition.map(names).astype("int64")
+    return names
 
 
 def _lots(ids: pd.Index) -> list[int]:

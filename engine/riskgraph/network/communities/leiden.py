@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from riskgraph.network.projection import projected
+from riskgraph.network.projection import WEIGHT, Projection, projected
 from riskgraph.store.connection import Database
 
 NONE = -1
@@ -55,19 +56,29 @@ def kept_edges(ties: pd.DataFrame, parties: int) -> pd.DataFrame:
 def leiden(
     db: Database, edges: pd.DataFrame, parties: int, seed: int
 ) -> Iterator[Callable[[float], np.ndarray]]:
-    """Yield a function from a scale to each party's community, numbered by their first members.
-
-    The right resolution grows with the graph, so it is given as a scale: Leiden's gamma is the
-    number of parties with an edge over the scale, and at least 1.
-    """
+    """Yield a function from a scale to each party's community, numbered by their first members."""
     if edges.empty:
         yield lambda scale: np.full(parties, NONE)
         return
-    tied = np.count_nonzero(degrees(edges, parties))
     with projected(db, "network/project_edges", edges, parties) as graph:
-        yield lambda scale: numbered(
-            graph.compute("network/leiden", NONE, gamma=max(1.0, tied / scale), seed=seed)
-        )
+        yield lambda scale: numbered(graph.compute("leiden", NONE, **_settings(graph, scale, seed)))
+
+
+def communities(
+    db: Database, edges: pd.DataFrame, parties: int, scale: float, seed: int
+) -> tuple[np.ndarray, float]:
+    """The communities that `leiden` finds at one scale, and their modularity."""
+    if edges.empty:
+        return np.full(parties, NONE), np.nan
+    with projected(db, "network/project_edges", edges, parties) as graph:
+        labels, quality = graph.communities("leiden", **_settings(graph, scale, seed))
+    return numbered(labels), quality
+
+
+def _settings(graph: Projection, scale: float, seed: int) -> dict[str, Any]:
+    """Leiden's gamma grows with the graph: it is the parties with an edge over the scale."""
+    tied = int(np.count_nonzero(degrees(graph.edges, graph.parties)))
+    return {"gamma": max(1.0, tied / scale), "random_seed": seed, WEIGHT: "weight"}
 
 
 def numbered(labels: np.ndarray) -> np.ndarray:
@@ -89,7 +100,8 @@ def same_community(ties: pd.DataFrame, community: np.ndarray) -> np.ndarray:
 def modularity(edges: pd.DataFrame, community: np.ndarray) -> float:
     """The share of weight inside communities, less what chance would put there (Newman).
 
-    It is near 0 both for one giant community and for many tiny ones.
+    It is near 0 both for one giant community and for many tiny ones. GDS would need a projection
+    for each partition that comes from another graph, as those of the rule's search do.
     """
     weight = edges["weight"].to_numpy()
     if not weight.any():

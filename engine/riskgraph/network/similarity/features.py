@@ -206,8 +206,8 @@ def _measure(db: Database, network: LoanNetwork, lots: np.ndarray) -> tuple[np.n
         return np.zeros(loans), np.zeros(loans), np.full(loans, NONE), landmarks
     edges = pd.DataFrame(network.edges_, columns=["source", "target"])
     with projected(db, "factor/project", edges, loans) as graph:
-        degree = graph.compute("factor/degree", 0.0)
-        community = _largest_first(graph.compute("factor/louvain", NONE))
+        degree = graph.compute("degree_centrality", 0.0)
+        community = _largest_first(graph.compute("louvain", NONE))
         linked = np.flatnonzero(degree)
         if len(linked) <= EXACT_LOANS and len(edges) <= EXACT_EDGES:
             return degree, sums_in_gds(graph, len(linked)), community, landmarks
