@@ -26,8 +26,8 @@ def assert_exported_alike(portfolio, path, applications, singly=8):
 def assert_sql_alike(portfolio, path, applications, expected, postgresql):
     exported, tables = portfolio.export(path), {"applications": applications}
     if exported.parties:
-        exact = {"dtype": {"party_id": str}, "float_precision": "round_trip"}
-        tables[exported.parties.stem] = pd.read_csv(exported.parties, **exact)
+        ids = {"party_id": str}
+        tables[exported.parties.stem] = pd.read_csv(exported.parties, dtype=ids)
     query = path.read_text(encoding="utf-8")
     assert query.startswith("SELECT")
     with (

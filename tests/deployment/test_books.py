@@ -6,9 +6,7 @@ import pytest
 
 from deployment.engines import assert_exported_alike, assert_sql_alike
 from riskgraph import RiskgraphError, load_model
-from riskgraph.pipeline.applications import application_rows
-from riskgraph.pipeline.scorer import open_scorer
-from workflows.projects import project, refusal, small_economy, write_economy
+from workflows.projects import project, small_economy, write_economy
 from workflows.test_two_models import MONTHS, SETTINGS, tape_book
 
 
@@ -32,15 +30,21 @@ def test_a_book_with_a_tape(db, tmp_path, postgresql):
     assert (tmp_path / "live.riskgraph").read_bytes() == (tmp_path / "m.riskgraph").read_bytes()
 
 
-def test_a_book_with_a_network(db, tmp_path):
-    portfolio = write_economy(small_economy(500), tmp_path)
+def test_a_book_with_a_network(db, tmp_path, postgresql):
+    economy = small_economy(500)
+    portfolio = write_economy(economy, tmp_path, scoring="application")
+    settings = tmp_path / "riskgraph.toml"
+    settings.write_text(settings.read_text().replace("[model]", '[model]\nkind = "scorecard"'))
     portfolio.load()
     portfolio.train()
-    applications = pd.read_csv(tmp_path / "loans.csv", dtype=str).tail(150)
-    scores = assert_exported_alike(portfolio, tmp_path / "m.riskgraph", applications, singly=3)
-    assert load_model(tmp_path / "m.riskgraph").decider.reasoner.cascade
-    with open_scorer(tmp_path, None, applications=True) as scorer:
-        scorer, rows = application_rows(scorer, applications, None)
-        as_in_training = scorer.probabilities(rows, scorer.features(rows), share=False)
-    assert scores["pd"].tolist() == pytest.approx(as_in_training, abs=1e-9)
-    assert "train a scorecard" in refusal(tmp_path, "export", "m.sql")
+    loans = pd.read_csv(tmp_path / "loans.csv").drop_duplicates("firm", keep="last")
+    days = pd.to_timedelta(np.resize([-20, 0, 25], len(loans)), "D")
+    applications = loans.assign(opened=pd.Timestamp(loans["opened"].max()) + days)
+    assert_exported_alike(portfolio, tmp_path / "m.riskgraph", applications, singly=3)
+    with pytest.raises(RiskgraphError, match="score it with `riskgraph score`"):
+        load_model(tmp_path / "m.riskgraph").score(loans[:1].assign(opened=loans["opened"].min()))
+
+    undated = loans.drop(columns="opened").assign(loan="new " + loans["loan"].astype(str))
+    scores = portfolio.score(undated)
+    assert scores["reason_1"].str.contains("defaulted|high risk|depends on").any()
+    assert_sql_alike(portfolio, tmp_path / "m.sql", undated, scores, postgresql)

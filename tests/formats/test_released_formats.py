@@ -9,9 +9,16 @@ import pandas as pd
 import pytest
 from neo4j import time
 
+from deployment.engines import assert_exported_alike
 from riskgraph import Portfolio, RiskgraphError, load_model
+from riskgraph.intake.tables import attributes
+from riskgraph.pipeline.applications import application_rows
 from riskgraph.pipeline.registry import Registry
+<<<<<<< Updated upstream
 from riskgraph.store.catalog import read_header
+=======
+from riskgraph.pipeline.scorer import open_scorer
+>>>>>>> Stashed changes
 from workflows.projects import query, read
 
 NODES = """
@@ -51,15 +58,33 @@ def test_a_stored_book_and_model_give_their_scores_again(db, tmp_path, stored):
     assert staged["ecl"].between(0, staged["exposure"] * staged["lgd"]).all()
     assert Registry(tmp_path).trial(portfolio.models()["model"].item()).columns
 
+<<<<<<< Updated upstream
     later = 'replace(book.catalog, $date, \'"date":"2030-01-31"\')'
     date = f'"date":"{read_header(db).catalog.date}"'
     query(db, f"MATCH (book:RiskgraphBook) SET book.catalog = {later}", date=date)
     with pytest.raises(RiskgraphError, match=r"stops on .* goes on to 2030-01-31"):
         portfolio.score()
+=======
+    _assert_it_exports(portfolio)
+>>>>>>> Stashed changes
 
     query(db, "MATCH (book:RiskgraphBook) SET book.format = 99")
     with pytest.raises(RiskgraphError, match="upgrade riskgraph"):
         portfolio.score()
+
+
+def _assert_it_exports(portfolio):
+    """An old ensemble of a network scores applications as in training, from an export too."""
+    with open_scorer(portfolio.folder, None, applications=True) as scorer:
+        loans, named = scorer.view.book.loans.tail(60), scorer.settings.loans
+        ids = {named.id: loans["id"], named.borrower: loans["borrower"]}
+        applications = attributes(loans).assign(**ids).reset_index(drop=True)
+        scorer, rows = application_rows(scorer, applications, None)
+        as_in_training = scorer.probabilities(rows, scorer.features(rows), share=False)
+    scores = assert_exported_alike(portfolio, portfolio.folder / "m.riskgraph", applications, 2)
+    assert scores["pd"].tolist() == pytest.approx(as_in_training, abs=1e-9)
+    with pytest.raises(RiskgraphError, match="train a scorecard"):
+        portfolio.export(portfolio.folder / "m.sql")
 
 
 def test_a_released_export_gives_its_decisions_again():

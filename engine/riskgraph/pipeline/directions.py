@@ -20,6 +20,7 @@ from riskgraph.models.ensemble.directions import choose_directions
 from riskgraph.models.ensemble.regressions import fit_binner
 from riskgraph.models.monotone import OPPOSITE, SIGNS
 from riskgraph.models.rows import Rows
+from riskgraph.pipeline.contagion import CASCADE_PD
 from riskgraph.pipeline.derived import Ways, inherited_directions, slopes_of, through_derived
 from riskgraph.threads import one_blas_thread
 from riskgraph.timeline.loan_status import UNLABELLED
@@ -29,6 +30,7 @@ FROM_COLUMNS = ("loan", "borrower", "history", "earlier loans")
 CONTAGION_GROUPS = ("cascade", "neighbourhood risk", "neighbours' outcomes")
 SET, ARREARS, CONTAGION = "It is set in [monotone]", "It measures arrears", "It measures contagion"
 AGE = "Being older never counts against a person"
+NESTED = "It has a model of the application inside it, which a scorecard could not show"
 BY_EVIDENCE = {
     "ascending": "Held-out rows do not object",
     "descending": "Held-out rows do not object",
@@ -112,6 +114,13 @@ class Directions:
             for name, group in groups.items()
             if group in CONTAGION_GROUPS
         }
+        model = self.settings.model
+        if (
+            model.kind == "scorecard"
+            and model.scoring == "application"
+            and self.settings.loans.opened
+        ):
+            rules |= among({CASCADE_PD: Rule("none", NESTED)}, groups)
         named = among(self.settings.monotone, groups)
         return rules | {name: Rule(direction, SET) for name, direction in named.items()}
 
