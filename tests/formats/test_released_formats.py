@@ -14,11 +14,8 @@ from riskgraph import Portfolio, RiskgraphError, load_model
 from riskgraph.intake.tables import attributes
 from riskgraph.pipeline.applications import application_rows
 from riskgraph.pipeline.registry import Registry
-<<<<<<< Updated upstream
-from riskgraph.store.catalog import read_header
-=======
 from riskgraph.pipeline.scorer import open_scorer
->>>>>>> Stashed changes
+from riskgraph.store.catalog import read_header
 from workflows.projects import query, read
 
 NODES = """
@@ -58,15 +55,13 @@ def test_a_stored_book_and_model_give_their_scores_again(db, tmp_path, stored):
     assert staged["ecl"].between(0, staged["exposure"] * staged["lgd"]).all()
     assert Registry(tmp_path).trial(portfolio.models()["model"].item()).columns
 
-<<<<<<< Updated upstream
+    _assert_it_exports(portfolio)
+
     later = 'replace(book.catalog, $date, \'"date":"2030-01-31"\')'
     date = f'"date":"{read_header(db).catalog.date}"'
     query(db, f"MATCH (book:RiskgraphBook) SET book.catalog = {later}", date=date)
     with pytest.raises(RiskgraphError, match=r"stops on .* goes on to 2030-01-31"):
         portfolio.score()
-=======
-    _assert_it_exports(portfolio)
->>>>>>> Stashed changes
 
     query(db, "MATCH (book:RiskgraphBook) SET book.format = 99")
     with pytest.raises(RiskgraphError, match="upgrade riskgraph"):

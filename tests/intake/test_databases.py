@@ -1,14 +1,8 @@
 """Tables read from SQLite, and from a PostgreSQL that these tests start on loopback."""
 
-import os
-import shutil
-import socket
 import sqlite3
-import subprocess
-import tempfile
 import traceback
 from contextlib import closing
-from pathlib import Path
 from urllib.parse import quote
 from zipfile import ZipFile
 
@@ -19,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy.dialects import registry
 
+from postgresql import running_postgresql
 from riskgraph.errors import InputError
 from riskgraph.intake.databases import Database
 from riskgraph.intake.draft import draft_settings
@@ -53,31 +48,8 @@ good = "Fully Paid"
 @pytest.fixture(scope="module")
 def postgresql():
     """The port of a server that holds BOOK and asks for PASSWORD."""
-    found = [shutil.which("initdb"), *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))]
-    if not any(found):
-        pytest.skip("PostgreSQL is not installed")
-    tools = Path(next(filter(None, found))).resolve().parent
-    user = "nobody" if os.getuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as home, socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
-        Path(home, "password").write_text(PASSWORD)
-        if user:
-            shutil.chown(home, user)
-
-        def run(tool, *arguments):
-            environment = os.environ | {"PGPASSWORD": PASSWORD, "PGCLIENTENCODING": "UTF8"}
-            command = [tools / tool, *arguments]
-            subprocess.run(command, user=user, cwd=home, env=environment, check=True)
-
-        run("initdb", "data", "-N", "-Urisk", "-Ascram-sha-256", "--pwfile=password", "-EUTF8")
-        run("pg_ctl", "start", "-Ddata", "-llog", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
-        try:
-            run("psql", "-Xq", "-h127.0.0.1", f"-p{port}", "-Urisk", "-dpostgres", "-c", BOOK)
-            yield port
-        finally:
-            run("pg_ctl", "stop", "-Ddata", "-mimmediate")
+    with running_postgresql(PASSWORD, BOOK) as port:
+        yield port
 
 
 def server_url(port, password):
