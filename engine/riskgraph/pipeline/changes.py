@@ -65,7 +65,7 @@ def changes_since(
     }
     loans = _side_by_side(scores, position.performing, before, grades)
     loans = loans[: 0 if previous is None else None]
-    listed = watchlist(loans, scorer.explainer, grades, drivers, then or unknown, failed)
+    listed = watchlist(loans, scorer.decider, grades, drivers, then or unknown, failed)
     moved = migration(before, scores, defaulted, position.loans["loan_id"], grades)
     return Changes(previous, moves, defaulted, listed, moved)
 

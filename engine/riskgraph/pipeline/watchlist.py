@@ -16,7 +16,8 @@ from riskgraph.keys import within
 from riskgraph.models.explaining.phrases import VALUE, Phrase, capitalised
 from riskgraph.models.grades import Grades
 from riskgraph.network.wording import COUNTERPARTIES, counterparty_names
-from riskgraph.pipeline.explainer import Explainer
+from riskgraph.pipeline.columns import arrays
+from riskgraph.pipeline.decider import Decider
 from riskgraph.pipeline.score_history import month_of
 from riskgraph.pipeline.view import Date
 from riskgraph.store.locks import state_folder
@@ -34,8 +35,6 @@ COLUMNS = [
     *["exposure", "lgd", "days_past_due", "days_past_due_before", "other_loans"],
     *["model", "scoring", "horizon_months", "as_of"],
 ]
-# Blame that names no counterparty, so that their features keep their contributions.
-NOBODY = pd.DataFrame(columns=["row", "counterparty", "counterparty_pd", "share"], dtype=int)
 PARTS = ("features", "blame")
 
 
@@ -86,7 +85,7 @@ def _paths(folder: Path, date: Date, scores: pd.DataFrame) -> dict[str, Path]:
 
 def watchlist(
     loans: pd.DataFrame,
-    explainer: Explainer,
+    decider: Decider,
     grades: Grades,
     now: ScoreDrivers,
     then: ScoreDrivers | str,
@@ -103,9 +102,7 @@ def watchlist(
     loans = loans.join(_counterparties(loans, now.blame, earlier, failed), on="loan_id")
     loans = loans.sort_values(["expected_loss_rise", "loan_id"], ascending=[False, True])
     loans = _triggered(loans, grades)
-    loans["because"] = _because(
-        loans, _moved(loans[loans["trigger"] == "pd"], explainer, now, then)
-    )
+    loans["because"] = _because(loans, _moved(loans[loans["trigger"] == "pd"], decider, now, then))
     return loans[COLUMNS].reset_index(drop=True)
 
 
@@ -179,26 +176,25 @@ def _because(loans: pd.DataFrame, moved: pd.Series) -> pd.Series:
 
 
 def _moved(
-    loans: pd.DataFrame, explainer: Explainer, now: ScoreDrivers, then: ScoreDrivers | str
+    loans: pd.DataFrame, decider: Decider, now: ScoreDrivers, then: ScoreDrivers | str
 ) -> pd.Series:
     """For each loan, the change in the fact whose contributions rose most."""
     if isinstance(then, str):
         return (f"{then}. " + loans["reason_1"].astype("str")).fillna(then)
     if loans.empty:
         return pd.Series(dtype="str")
-    model, sides = explainer.model, []
+    phrases, sides = decider.reasoner.phrases, []
     for side in (then, now):
-        features = side.features.loc[loans["loan_id"]].set_axis(loans.index)
-        X, values = features[model.columns], features[model.pipeline.own]
-        sides.append(explainer.drivers(X, values, loans["borrower_id"], NOBODY))
+        seen = arrays(side.features.loc[loans["loan_id"]])
+        sides.append(decider.drivers(seen, loans["borrower_id"].to_numpy(), None)[1])
     old, new = (pd.DataFrame(side.values, loans.index) for side in sides)
-    rise = sides[1].contributions - sides[0].contributions
+    rise = (sides[1].contributions - sides[0].contributions).set_axis(loans.index)
     rise = rise.mask((old == new) | (old.isna() & new.isna()), 0)
-    facts = np.array([explainer.phrases[name].fact for name in rise])
+    facts = np.array([phrases[name].fact for name in rise])
     strongest = rise.T.groupby(facts).sum().idxmax().to_numpy()
     speakers = rise.where(facts == strongest[:, None]).idxmax(axis=1)
     sentences = [
-        change(explainer.phrases[name], old.at[row, name], new.at[row, name])
+        change(phrases[name], old.at[row, name], new.at[row, name])
         if rise.at[row, name] > 0
         else "The borrower's other loans grew riskier"
         for row, name in speakers.items()
