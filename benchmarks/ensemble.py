@@ -1,7 +1,7 @@
-"""The voting ensemble beside an optbinning scorecard and LightGBM, on the same splits.
+"""The voting ensemble beside an optbinning scorecard, LightGBM and CatBoost, on the same splits.
 
-python benchmarks/ensemble.py auc [--seeds 5] [--sets hmeq heloc]
-python benchmarks/ensemble.py rare [--seeds 5] [--sets ...]
+python benchmarks/ensemble.py auc [--seeds 3] [--sets hmeq heloc] [--models ...] [--cache FOLDER]
+python benchmarks/ensemble.py rare [--seeds 3] [--sets ...]
 python benchmarks/ensemble.py speed [--rows 100000] [--scored 1000000]
 """
 
@@ -14,7 +14,7 @@ from itertools import product
 import lightgbm
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
+from joblib import Memory, Parallel, delayed, parallel_config
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
@@ -28,6 +28,7 @@ GRID = [
     {"num_leaves": leaves, "min_child_samples": rows, "colsample_bytree": 0.5, "reg_lambda": ridge}
     for leaves, rows, ridge in [(4, 20, 5), (12, 40, 5), (31, 10, 1), (63, 5, 0)]
 ]
+PEERS = ["optbinning", "lightgbm", "catboost"]
 RARE_RATE = 0.02
 
 
@@ -59,6 +60,16 @@ def boosting(
     return model.fit(X, y).predict_proba(test)[:, 1]
 
 
+def cat_boosting(name: str, X: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
+    import catboost
+
+    blanks = dict.fromkeys(X.select_dtypes("str"), "blank")
+    model = catboost.CatBoostClassifier(
+        cat_features=list(blanks), thread_count=1, verbose=False, allow_writing_files=False
+    )
+    return model.fit(X.fillna(blanks), y).predict_proba(test.fillna(blanks))[:, 1]
+
+
 def with_categories(X: pd.DataFrame, test: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     text = dict.fromkeys(X.select_dtypes("str"), "category")
     return X.astype(text), test.astype(text)
@@ -86,17 +97,28 @@ def tuned(X: pd.DataFrame, y: np.ndarray) -> dict:
 MODELS: dict[str, Callable] = {
     "optbinning": optbinning_scorecard,
     "lightgbm": boosting,
+    "catboost": cat_boosting,
     "tuned lightgbm": partial(boosting, tune=True),
     "scorecard": partial(ours, Scorecard),
     "ensemble": partial(ours, VotingEnsemble),
 }
 
 
-def auc_of_each(name: str, seed: int) -> dict[str, float]:
-    X, test, y, truth = split(name, seed)
-    scores = {model: fit(name, X, y, test) for model, fit in MODELS.items()}
+def scores_of(model: str, name: str, seed: int) -> np.ndarray:
+    X, test, y, _ = split(name, seed)
+    return MODELS[model](name, X, y, test)
+
+
+def auc_of_each(models: list[str], cache: str | None, name: str, seed: int) -> dict[str, float]:
+    """Each model's test AUC. The peers' scores are kept in the folder `cache`, if one is given."""
+    truth, cached = split(name, seed)[3], Memory(cache, verbose=0).cache(scores_of)
+    scores = {
+        model: (cached if model in PEERS else scores_of)(model, name, seed) for model in models
+    }
     aucs = {model: roc_auc_score(truth, score) for model, score in scores.items()}
-    return aucs | {"pd / rate": scores["ensemble"].mean() / truth.mean()}
+    if "ensemble" in scores:
+        aucs["pd / rate"] = scores["ensemble"].mean() / truth.mean()
+    return aucs
 
 
 def level_when_rare(name: str, seed: int) -> dict[str, float]:
@@ -150,7 +172,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["auc", "rare", "speed"])
     parser.add_argument("--sets", nargs="+", choices=DATASETS)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=[*PEERS, "ensemble"])
+    parser.add_argument("--cache", help="a folder in which to keep the peers' scores")
     parser.add_argument("--jobs", type=int, default=2, help="splits worked on at once")
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--scored", type=int, default=1_000_000)
@@ -162,8 +186,10 @@ def main() -> None:
             sets = options.sets or ["lending_club", "nigeria", "hmeq", "heloc", "italian_sme"]
             table = over_seeds(level_when_rare, sets, options.seeds)
         else:
-            table = over_seeds(auc_of_each, options.sets or list(DATASETS), options.seeds)
-            table["lead"] = table["ensemble"] - table[["optbinning", "lightgbm"]].max(axis=1)
+            measure = partial(auc_of_each, options.models, options.cache)
+            table = over_seeds(measure, options.sets or list(DATASETS), options.seeds)
+            if "ensemble" in table:
+                table["lead"] = table["ensemble"] - table.filter(PEERS).max(axis=1)
     table.loc["mean"] = table.mean()
     print(table.round(4).to_string())
 

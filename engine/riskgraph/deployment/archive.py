@@ -23,6 +23,7 @@ from riskgraph.files import replacing
 from riskgraph.intake.form import Form
 from riskgraph.intake.settings import Reason, Settings
 from riskgraph.intake.spellings import Spellings
+from riskgraph.models.ensemble.combinations import Combination
 from riskgraph.models.ensemble.trees import Trees
 from riskgraph.models.ensemble.vote import Cells, Vote
 from riskgraph.models.explaining.phrases import Phrase
@@ -45,6 +46,7 @@ BY_FIELDS = {
     for kind in (
         *(ApplicationModel, Form, Spellings, KnownBook, Calendar, Ties, Book, PartyTable),
         *(Decider, Vote, Cells, Trees, Reasoner, CascadeShare, OwnRisk, Phrase, Familiar),
+        Combination,
     )
 }
 SETTINGS: dict[str, type[BaseModel]] = {"Settings": Settings, "Reason": Reason}

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from riskgraph.errors import InputError
 from riskgraph.models.binning.bins import Intervals
+from riskgraph.models.ensemble.combinations import Combination
 from riskgraph.models.ensemble.committee import Committee
 from riskgraph.models.ensemble.ranks import Coding
 from riskgraph.models.explaining.phrases import Phrase
@@ -57,15 +58,16 @@ def adverse_reasons(model: Any, X: Any, count: int = 4) -> pd.DataFrame:
     'Guarantors is 0'
     """
     committee = _committee(model)
-    frame = committee._matched(X)
-    codings = committee._ranks.codings
-    wording = Wording({name: scaled(Phrase.of_column(name), codings[name]) for name in frame})
+    frame, codings = committee.with_combinations(X), committee._ranks.codings
+    phrases = {name: Phrase.of_column(name) for name in frame}
+    phrases |= {each.name: combined(each, phrases) for each in committee._combinations}
+    wording = Wording({name: scaled(phrases[name], codings[name]) for name in frame})
     values = [
         as_numbers(column, bins.kind) if isinstance(bins, Intervals) else column.to_numpy()
         for (_, column), bins in zip(frame.items(), (c.bins for c in codings.values()), strict=True)
     ]
-    rejected = committee._probability(frame) >= committee.cutoff_
-    reasons = wording.reasons(committee.contributions(frame).to_numpy(), values, rejected, count)
+    rejected = committee.predict_proba(X)[:, 1] >= committee.cutoff_
+    reasons = wording.reasons(committee.contributions(X).to_numpy(), values, rejected, count)
     return reasons_table(reasons, frame.index)
 
 
@@ -73,6 +75,15 @@ def reasons_table(reasons: np.ndarray, index: pd.Index) -> pd.DataFrame:
     """An array of reasons as the columns `reason_1`, `reason_2` and so on."""
     names = [f"reason_{place + 1}" for place in range(reasons.shape[1])]
     return pd.DataFrame(reasons, index=index, columns=names, dtype="str")
+
+
+def combined(combination: Combination, phrases: Mapping[str, Phrase]) -> Phrase:
+    """The words for a difference or a ratio, from the `phrases` of its two features."""
+    first, second = phrases[combination.first], phrases[combination.second]
+    operation = "minus" if combination.kind == "difference" else "divided by"
+    subject = f"{first.subject} {operation} {second.subject}"
+    blank = f"{subject} cannot be worked out"
+    return Phrase.of(subject, blank=blank, sources=(*first.sources, *second.sources))
 
 
 def scaled(phrase: Phrase, coding: Coding) -> Phrase:
@@ -116,20 +127,20 @@ def breakdown(model: Any, X: Any) -> pd.DataFrame:
     ['guarantors < 1']
     """
     committee = _committee(model)
-    frame = committee._matched(X)
+    frame = committee.with_combinations(X)
     if len(frame) != 1:
         raise InputError(f"A breakdown is of one loan, but X has {len(frame)} rows.")
-    bins = sub_features(committee, frame).values()
+    bins = sub_features(committee, X).values()
     table = pd.DataFrame(
         {
             "feature": frame.columns,
             "value": frame.astype(object).to_numpy()[0],
             "sub_feature": [labels[codes[0]] for labels, codes in bins],
-            "contribution": committee.contributions(frame).to_numpy()[0],
+            "contribution": committee.contributions(X).to_numpy()[0],
         }
     )
     table = _largest_first(table, "contribution")
-    table.attrs["base"] = float(committee.base_log_odds(frame)[0])
+    table.attrs["base"] = float(committee.base_log_odds(X)[0])
     return table
 
 
@@ -161,15 +172,21 @@ def importance(
     [['security', 1.0]]
     """
     committee = _committee(model)
-    frame = committee._matched(X)
-    contributions, weight = committee.contributions(frame), as_weights(sample_weight, len(frame))
-    return importance_of(contributions, sub_features(committee, frame), layers, weight)
+    contributions = committee.contributions(X)
+    weight = as_weights(sample_weight, len(contributions))
+    return importance_of(contributions, sub_features(model, X), all_layers(model, layers), weight)
+
+
+def all_layers(model: Any, layers: Mapping[str, str]) -> dict[str, str]:
+    """The layers, with each difference or ratio in that of its first feature."""
+    found = _committee(model)._combinations
+    return {each.name: layers.get(each.first, OTHER_LAYER) for each in found} | dict(layers)
 
 
 def sub_features(model: Any, X: Any) -> dict[str, tuple[list[str], np.ndarray]]:
     """For each feature, the labels of its bins and the bin of each row."""
     committee = _committee(model)
-    frame, binner = committee._matched(X), committee.binner_
+    frame, binner = committee.with_combinations(X), committee.binner_
     columns = zip(frame.columns, binner.codes(frame).T, strict=True)
     return {name: (binner.labels(name), codes) for name, codes in columns}
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.intake.settings import Reason
+from riskgraph.models.ensemble.combinations import Combination
 from riskgraph.models.ensemble.vote import Vote, Votes
 from riskgraph.models.grades import Grades
 from riskgraph.pipeline.columns import Columns
@@ -27,6 +28,7 @@ class Decider:
     grade_bounds: int | list[float] | dict[str, float] | None
     reasoner: Reasoner
     codes: dict[str, Reason]
+    combinations: list[Combination]
 
     @cached_property
     def grades(self) -> Grades:
@@ -34,7 +36,7 @@ class Decider:
 
     def widened(self, seen: Columns) -> Columns:
         """With the columns that the estimator works out for itself."""
-        return seen
+        return seen | {each.name: each.values(seen) for each in self.combinations}
 
     def drivers(
         self, seen: Columns, borrowers: np.ndarray, blame: pd.DataFrame | None

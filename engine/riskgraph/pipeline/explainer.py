@@ -13,7 +13,14 @@ from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.ranks import Coding
 from riskgraph.models.ensemble.vote import Vote
 from riskgraph.models.explaining.phrases import Phrase, spoken
-from riskgraph.models.reasons import Importance, importance_of, scaled, sub_features
+from riskgraph.models.reasons import (
+    Importance,
+    all_layers,
+    combined,
+    importance_of,
+    scaled,
+    sub_features,
+)
 from riskgraph.network.cascade import DECIMALS
 from riskgraph.network.contagion.likelihood import PRIOR_LEVEL, PRIOR_SLOPE, refitted
 from riskgraph.network.wording import network_phrase
@@ -44,7 +51,10 @@ class Explainer:
         names = dict.fromkeys([*self.model.columns, *self.model.pipeline.own])
         if self._cascade_pd:
             names[self._contagion] = None
-        return {name: self._phrase(name) for name in names if name != self._cascade_pd}
+        phrases = {name: self._phrase(name) for name in names if name != self._cascade_pd}
+        for each in self.model.estimator.estimator_._combinations:
+            phrases[each.name] = scaled(combined(each, phrases), self._codings[each.name])
+        return phrases
 
     @cached_property
     def reasoner(self) -> Reasoner:
@@ -69,7 +79,10 @@ class Explainer:
         seen = arrays(values.loc[X.index]) | arrays(X)
         parts = self.reasoner.handed_back(arrays(given), seen, borrowers.loc[X.index].to_numpy())
         contributions = pd.DataFrame(parts, X.index)
-        return importance_of(contributions, sub_features(self.model.estimator, X), layers)
+        estimator = self.model.estimator
+        return importance_of(
+            contributions, sub_features(estimator, X), all_layers(estimator, layers)
+        )
 
     def _phrase(self, name: str) -> Phrase:
         model, made_from = self.model, self.model.pipeline.groupings.sources.get(name)

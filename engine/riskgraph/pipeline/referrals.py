@@ -28,7 +28,9 @@ def learn_familiar(
     stated = [name for name in own if name in measured.undated and measured.layer[name] != "events"]
     shares = Explainer(model).importance(X, values[own], rows["borrower"], {}).features
     leading = shares["feature"][shares["share"].cumsum() - shares["share"] < IMPORTANT]
-    made_from = model.pipeline.groupings.sources
+    made_from = model.pipeline.groupings.sources | {
+        each.name: [each.first, each.second] for each in model.estimator.estimator_._combinations
+    }
     important = dict.fromkeys(name for each in leading for name in made_from.get(each, [each]))
     checked = stated if model.scoring == "monitoring" else own
     first = [name for name in important if name in checked]

@@ -171,8 +171,8 @@ class Scorer:
         check_reason_codes(self.settings, self.view.book)
         estimator, today = self.model.estimator, self.settings
         vote = Vote.of(estimator.estimator_._ranks, estimator.estimator_._members)
-        reasoner = self.explainer.reasoner
-        return Decider(vote, estimator.cutoff_, today.model.grades, reasoner, today.reasons)
+        reasoner, found = self.explainer.reasoner, estimator.estimator_._combinations
+        return Decider(vote, estimator.cutoff_, today.model.grades, reasoner, today.reasons, found)
 
     @cached_property
     def for_applications(self) -> ApplicationModel:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from riskgraph.models.grades import Grades
 from riskgraph.models.metrics import Estimate, brier, ks, sweep
-from riskgraph.models.reasons import Importance
+from riskgraph.models.reasons import Importance, all_layers
 from riskgraph.pipeline.training.findings import Findings
 from riskgraph.report import backtest
 from riskgraph.report.plots import Curve
@@ -160,13 +160,13 @@ class Review:
     @cached_property
     def features(self) -> list[Feature]:
         """Each feature's importance and bins, most important first."""
-        tested = self.found.held_out.estimator.estimator_.binner_
-        saved = self.found.estimator.estimator_.binner_
-        X, y = self.found.X.loc[self.test.index], self.test["label"]
+        trial = self.found.held_out.estimator.estimator_
+        tested, saved = trial.binner_, self.found.estimator.estimator_.binner_
+        X, y = trial.with_combinations(self.found.X.loc[self.test.index]), self.test["label"]
+        layers = all_layers(trial, self.found.layers)
         shares = self.importance.features.set_index("feature")["share"]
         # `cascade pd` has bins, but its share has gone to what it is made from.
-        shares = shares.reindex(self.found.layers, fill_value=0)
-        layers = self.found.layers
+        shares = shares.reindex(layers, fill_value=0)
         return [
             Feature(
                 name,
@@ -174,10 +174,17 @@ class Review:
                 share,
                 tested.table(name),
                 tested.table(name, X, y),
-                saved.table(name),
+                saved.table(name) if name in saved.woe_ else tested.table(name)[:0],
             )
             for name, share in shares.sort_values(ascending=False, kind="stable").items()
         ]
+
+    @cached_property
+    def refit_combinations(self) -> dict[str, pd.DataFrame]:
+        """The bins of the differences and ratios that the saved model has and the tested lacks."""
+        saved, trial = self.found.estimator.estimator_, self.found.held_out.estimator.estimator_
+        names = [name for name in saved.combinations_ if name not in trial.combinations_]
+        return {name: saved.binner_.table(name) for name in names}
 
     @cached_property
     def communities(self) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -14,8 +14,10 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from riskgraph.models.binning.binner import SubFeatureBinner
-from riskgraph.models.ensemble.directions import choose_directions
+from riskgraph.models.ensemble.combinations import Combination, widened
+from riskgraph.models.ensemble.directions import Survey
 from riskgraph.models.ensemble.members import Member
+from riskgraph.models.ensemble.mining import find_combinations, overall_directions
 from riskgraph.models.ensemble.ranks import Ranks
 from riskgraph.models.ensemble.regressions import fit_binner
 from riskgraph.models.ensemble.subsamples import Subsample, draw
@@ -84,8 +86,26 @@ class Committee(DefaultClassifier):
     def directions_(self) -> dict[str, str]:
         """By feature, how it moves the pd: "ascending", "descending", "free" or "none"."""
         check_is_fitted(self)
-        given = by_column(self.binner_.monotone, self._features, self._features)
-        return dict.fromkeys(self._features, "free") | given
+        return overall_directions(self._own_directions, self._combinations)
+
+    @property
+    def combinations_(self) -> dict[str, str]:
+        """The differences and ratios that were found, by name, each with its direction."""
+        check_is_fitted(self)
+        return {each.name: self._own_directions[each.name] for each in self._combinations}
+
+    def with_combinations(self, X: Any) -> pd.DataFrame:
+        """The table that the members and `binner_` read.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_loans, n_features)
+
+        Returns
+        -------
+        DataFrame of shape (n_loans, n_features + n_combinations)
+        """
+        return widened(self._matched(X), self._combinations)
 
     def member_probabilities(self, X: Any) -> np.ndarray:
         """Each member's pd. A member votes to reject from `cutoff_` up.
@@ -120,10 +140,10 @@ class Committee(DefaultClassifier):
 
         Returns
         -------
-        DataFrame of shape (n_loans, n_features)
+        DataFrame of shape (n_loans, n_features + n_combinations)
             With `base_log_odds`, a row adds up to the log-odds of its pd.
         """
-        frame = self._matched(X)
+        frame = self.with_combinations(X)
         values = _in_pieces(self._contributions, frame)
         return pd.DataFrame(values, index=frame.index, columns=frame.columns, copy=False)
 
@@ -150,6 +170,7 @@ class Committee(DefaultClassifier):
             "settings": as_plain(settings),
             "binner": self.binner_.to_state(),
             "binner_monotone": as_plain(self.binner and self.binner.monotone),
+            "combinations": list(map(asdict, self._combinations)),
             "ranks": self._ranks.to_state(),
             "members": [member.to_state() for member in self._members],
             "records": self._records,
@@ -165,10 +186,21 @@ class Committee(DefaultClassifier):
         model = cls(binner=unfitted, **state["settings"])
         model._restore_layout(state["layout"])
         model.binner_, model._ranks = binner, Ranks.from_state(state["ranks"])
+        model._combinations = [Combination(**each) for each in state.get("combinations", [])]
         model._members = list(map(Member.from_state, state["members"]))
         model._records = state["records"]
         model.cutoff_, model.curve_ = state["cutoff"], pd.DataFrame(state["curve"])
         return model
+
+    @property
+    def _own_directions(self) -> dict[str, str]:
+        """How each feature and each combination moves the pd in the terms that read it."""
+        names = list(self.binner_.woe_)
+        return dict.fromkeys(names, "free") | by_column(self.binner_.monotone, names, names)
+
+    def _combinable(self) -> Sequence[str]:
+        """The features whose differences and ratios may be tried."""
+        return ()
 
     def _fold_count(self) -> int:
         raise NotImplementedError
@@ -204,8 +236,15 @@ class Committee(DefaultClassifier):
         self, rows: Rows, fold: np.ndarray, guesses: Sequence[Rows], seed: int
     ) -> list[Subsample]:
         unbound = fit_binner(rows, self.binner or SubFeatureBinner())
-        directions = choose_directions(rows, unbound, self.monotone, seed, self._additive)
-        self.binner_ = binner = fit_binner(rows, clone(unbound).set_params(monotone=directions))
+        survey = Survey.of(rows, unbound, self.monotone, seed, self._additive)
+        self._combinations, survey = find_combinations(survey, self._combinable())
+        rows, *guesses = (
+            replace(each, frame=widened(each.frame, self._combinations))
+            for each in (rows, *guesses)
+        )
+        directions = {name: survey.directions[name] for name in rows.frame}
+        bound = clone(survey.binner).set_params(monotone=directions)
+        self.binner_ = binner = fit_binner(rows, bound)
         fixed = binner.fixed_bins or ()
         self._ranks, matrix = Ranks.fit(rows.frame, binner._bins, fixed, directions)
         signs, folds = self._ranks.signs(directions), range(self._fold_count())
@@ -232,9 +271,11 @@ class Committee(DefaultClassifier):
         return np.median(expit(_in_pieces(self._member_log_odds, frame)), axis=1)
 
     def _one_member(self, member: Member, frame: pd.DataFrame) -> np.ndarray:
+        frame = widened(frame, self._combinations)
         return expit(member.log_odds(frame, self._ranks.matrix(frame)))
 
     def _member_log_odds(self, frame: pd.DataFrame) -> np.ndarray:
+        frame = widened(frame, self._combinations)
         return self._log_odds_given(frame, self._ranks.matrix(frame))
 
     def _log_odds_given(self, frame: pd.DataFrame, matrix: np.ndarray) -> np.ndarray:

@@ -1,14 +1,23 @@
 """Decide which way each feature may move the pd, and which features may not move it at all."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+from typing import Self
+
 import numpy as np
 import pandas as pd
+from scipy.stats import false_discovery_control
+from sklearn.base import clone
 
 from riskgraph.models.arrears import arrears_direction
 from riskgraph.models.binning.binner import SubFeatureBinner
 from riskgraph.models.binning.bins import Groups
 from riskgraph.models.ensemble.probe import CLEAR, Evidence, Probe
 from riskgraph.models.ensemble.ranks import MOST_CATEGORIES, Ranks
-from riskgraph.models.ensemble.trend import Trend
+from riskgraph.models.ensemble.regressions import fit_binner
+from riskgraph.models.ensemble.trend import Trend, chance_alone
 from riskgraph.models.monotone import OPPOSITE, SIGNS, Monotone, by_column
 from riskgraph.models.rows import FEWEST_OF_A_CLASS, Rows
 
@@ -16,42 +25,117 @@ from riskgraph.models.rows import FEWEST_OF_A_CLASS, Rows
 UNMISTAKABLE = 5.0
 # The held-out log-likelihood that a feature must add.
 LEAST_GAIN = 0.5
+# Of the features that are kept for what they tell alone, the share that may be noise.
+FALSE_FINDS = 0.15
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What some rows say of each feature. Each part is worked out when it is first needed.
+
+    `binner` is fitted on the rows, and tells each feature's kind, special codes and fixed bins.
+    `asked` has the directions that were set. `additive` says that the model to be fitted has no
+    interactions.
+    """
+
+    rows: Rows
+    binner: SubFeatureBinner
+    asked: dict[str, str]
+    seed: int
+    additive: bool
+
+    @classmethod
+    def of(
+        cls, rows: Rows, binner: SubFeatureBinner, monotone: Monotone, seed: int, additive: bool
+    ) -> Self:
+        asked = by_column(monotone, list(rows.frame.columns), binner.ordered_features())
+        return cls(rows, binner, binner.asked_directions() | asked, seed, additive)
+
+    def of_wider(self, frame: pd.DataFrame, directions: Mapping[str, str]) -> Self:
+        """The survey of these rows with more columns, which have no special codes."""
+        codes = self.binner.special_codes
+        if codes is not None and not isinstance(codes, Mapping):
+            codes = dict.fromkeys(self.rows.frame, codes)
+        rows = replace(self.rows, frame=frame)
+        binner = fit_binner(rows, clone(self.binner).set_params(special_codes=codes))
+        return replace(self, rows=rows, binner=binner, asked=self.given | dict(directions))
+
+    @cached_property
+    def given(self) -> dict[str, str]:
+        """The directions that hold whatever the evidence, and "auto" for other features."""
+        unasked = {name: t for name, t in self._trends.items() if name not in self.asked}
+        arrears = {name: _of_arrears(self.rows.frame[name], t) for name, t in unasked.items()}
+        return dict.fromkeys(self.rows.frame, "auto") | arrears | self.asked
+
+    @cached_property
+    def directions(self) -> dict[str, str]:
+        """Each feature's direction: as it is given, or else by the evidence."""
+        required = {name: way for name, way in self.given.items() if way != "auto"}
+        if len(required) == len(self.given):
+            return required
+        ways = {name: self._way(name) for name in self.given}
+        defaults = self.rows.defaulted.sum()
+        if min(defaults, len(self.rows) - defaults) >= FEWEST_OF_A_CLASS:
+            gains = pd.Series({name: self.evidence[name].gain[ways[name]] for name in ways})
+            kept = {*_supported(gains), *self._telling_alone(), *_vetted_by_bins(self.binner)}
+            kept.update(self.binner.fixed_bins or ())
+            ways = {name: way if name in kept else "none" for name, way in ways.items()}
+        chosen = {name: way for name, way in ways.items() if name not in required}
+        return ways | _bearable(chosen, self.evidence, self.probe) | required
+
+    def gain(self, name: str) -> float:
+        """The held-out log-likelihood that a feature adds in its direction."""
+        return self.evidence[name].gain.get(self.directions[name], 0.0)
+
+    @property
+    def ranks(self) -> Ranks:
+        return self._coded[0]
+
+    @cached_property
+    def probe(self) -> Probe:
+        return Probe(self.rows, *self._coded, self.seed, self.additive)
+
+    @cached_property
+    def evidence(self) -> dict[str, Evidence]:
+        return self.probe.evidence()
+
+    @cached_property
+    def _coded(self) -> tuple[Ranks, np.ndarray]:
+        fixed = self.binner.fixed_bins or {}
+        # A direction gives fixed cuts a score. The probe binds nothing.
+        ways = dict.fromkeys(fixed, "ascending")
+        ways |= {name: way for name, way in self.asked.items() if way == "none"}
+        return Ranks.fit(self.rows.frame, self.binner._bins, fixed, ways)
+
+    @cached_property
+    def _trends(self) -> dict[str, Trend]:
+        ranks, matrix = self._coded
+        return {
+            name: Trend.of(matrix[:, ranks.columns[name]], self.rows)
+            for name, coding in ranks.codings.items()
+            if coding.knots
+        }
+
+    def _way(self, name: str) -> str:
+        return _one_way(self.evidence[name], self._trends.get(name))
+
+    def _telling_alone(self) -> list[str]:
+        """The features with which the default rate clearly varies, by Benjamini and Hochberg.
+
+        Of several that say much the same, each adds little to the rest; yet none of them is noise.
+        """
+        ranks, matrix = self._coded
+        chances = [
+            chance_alone(matrix[:, columns], self.rows) for columns in ranks.columns.values()
+        ]
+        return list(compress(ranks.columns, false_discovery_control(chances) <= FALSE_FINDS))
 
 
 def choose_directions(
     rows: Rows, binner: SubFeatureBinner, monotone: Monotone, seed: int, additive: bool
 ) -> dict[str, str]:
-    """Each feature's direction: as `monotone` or the binner says, or else by the evidence.
-
-    `binner` is fitted on the rows, and tells each feature's kind, special codes and fixed bins.
-    `additive` says that the model to be fitted has no interactions.
-    """
-    columns = list(rows.frame.columns)
-    given = binner.asked_directions() | by_column(monotone, columns, binner.ordered_features())
-    if all(given.get(name, "auto") != "auto" for name in columns):
-        return {name: given[name] for name in columns}
-    fixed, unused = binner.fixed_bins or {}, {n: d for n, d in given.items() if d == "none"}
-    in_order = dict.fromkeys(
-        fixed, "ascending"
-    )  # gives fixed cuts a score; the probe binds nothing
-    ranks, matrix = Ranks.fit(rows.frame, binner._bins, fixed, in_order | unused)
-    trends = {
-        name: Trend.of(matrix[:, ranks.columns[name]], rows)
-        for name, coding in ranks.codings.items()
-        if coding.knots
-    }
-    for name in trends.keys() - given.keys():
-        given[name] = _of_arrears(rows.frame[name], trends[name])
-    probe = Probe(rows, ranks, matrix, seed, additive)
-    evidence = probe.evidence()
-    directions = {name: _one_way(evidence[name], trends.get(name)) for name in columns}
-    gains = pd.Series({name: evidence[name].gain[directions[name]] for name in columns})
-    if min(rows.defaulted.sum(), (1 - rows.defaulted).sum()) >= FEWEST_OF_A_CLASS:
-        kept = {*_supported(gains), *fixed, *_vetted_by_bins(binner)}
-        directions = {name: directions[name] if name in kept else "none" for name in columns}
-    required = {name: way for name, way in given.items() if way != "auto"}
-    chosen = {name: way for name, way in directions.items() if name not in required}
-    return directions | _bearable(chosen, evidence, probe) | required
+    """Each feature's direction: as `monotone` or the binner says, or else by the evidence."""
+    return Survey.of(rows, binner, monotone, seed, additive).directions
 
 
 def _bearable(

@@ -6,15 +6,17 @@ the feature, and the nearest rising curve gives its score were the feature bound
 fit answers for every feature, and sees those that matter only in combination.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from riskgraph.models.ensemble.boosting import GREEDY, boosted_members
+from riskgraph.models.ensemble.combinations import Combination
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.ranks import Ranks
 from riskgraph.models.ensemble.regressions import rank_logistic
@@ -28,7 +30,8 @@ RIDGE = 50.0
 TREES = GREEDY | {"learning_rate": 0.15, "max_bin": 127}
 STUMPS = TREES | {"learning_rate": 0.5, "num_leaves": 2, "feature_fraction": 1, "bagging_freq": 0}
 CLEAR = 2.0  # standard errors
-MATERIAL_AUC = 0.005
+# Directions are given up if together they cost this much AUC, by this many standard errors.
+MATERIAL_AUC, LIKELY = 0.002, 1.0
 SLOTS = 8
 MOST_HELD = 4000  # of each outcome, in a fold
 
@@ -48,15 +51,18 @@ class Evidence:
 class Probe:
     """The unbound models of some rows, whose matrix of `ranks` is `matrix`.
 
-    If `additive`, they have no interactions, as a scorecard has none.
+    If `additive`, they have no interactions, as a scorecard has none. `held` is the rows that
+    judge them, each with its `fold` and its `log_odds` from the model that did not see it.
     """
 
     def __init__(self, rows: Rows, ranks: Ranks, matrix: np.ndarray, seed: int, additive: bool):
         fold = rows.folds(FOLDS, seed)
         self._ranks, self._additive = ranks, additive
         self._folds = [_thinned(draw(rows, matrix, fold == k, seed + k)) for k in range(FOLDS)]
-        self._held = reduce(Rows.plus, (each.held for each in self._folds))
+        self.held = reduce(Rows.plus, (each.held for each in self._folds))
+        self.fold = np.repeat(range(FOLDS), [len(each.held) for each in self._folds])
         self._members = _fit(self._folds, STUMPS if additive else TREES)
+        self.log_odds = self._scores(self._members)
 
     def evidence(self) -> dict[str, Evidence]:
         """What the held-out rows say of each feature."""
@@ -64,13 +70,13 @@ class Probe:
             lambda k: _losses(self._folds[k], self._members[k], self._ranks), range(FOLDS)
         )
         return {
-            name: _evidence(np.hstack([each[name] for each in losses]), self._held.borrower)
+            name: _evidence(np.hstack([each[name] for each in losses]), self.held.borrower)
             for name in self._ranks.codings
         }
 
     def objects_to(self, directions: Mapping[str, str]) -> bool:
         """Whether models that are bound to all these directions at once clearly rank worse."""
-        free = self._scores(self._members)
+        free = self.log_odds
         linear = self._scores([replace(member, trees=()) for member in self._members])
         if self._additive or not self._clearly_ahead(free, linear):
             return False  # without interactions, `evidence` has seen all that can be lost
@@ -78,17 +84,37 @@ class Probe:
         bound = _fit([replace(each, signs=signs) for each in self._folds], TREES)
         return self._clearly_ahead(free, self._scores(bound))
 
+    def lead_with(self, combinations: Sequence[Sequence[Combination]]) -> float:
+        """The gain in held-out likelihood from each fold's `combinations`, in standard errors."""
+        folds = list(map(_with_combinations, self._folds, combinations))
+        wider = np.concatenate(list(map(Subsample.held_log_odds, folds, _fit(folds, TREES))))
+        saved = _loss(self.held, self.log_odds) - _loss(self.held, wider)
+        return _in_standard_errors(saved, self.held.borrower)
+
     def _scores(self, members: list[Member]) -> np.ndarray:
         return np.concatenate(list(map(Subsample.held_log_odds, self._folds, members)))
 
     def _clearly_ahead(self, first: np.ndarray, second: np.ndarray) -> bool:
-        lead = delong(first, self._held)[0] - delong(second, self._held)[0]
-        return lead >= MATERIAL_AUC and standard_errors_ahead(first, second, self._held) >= CLEAR
+        lead = delong(first, self.held)[0] - delong(second, self.held)[0]
+        return lead >= MATERIAL_AUC and standard_errors_ahead(first, second, self.held) >= LIKELY
 
 
 def _fit(folds: list[Subsample], trees: dict[str, Any]) -> list[Member]:
     starts = side_by_side(lambda s: rank_logistic(s.seen, s.seen_matrix, RIDGE, s.signs), folds)
     return boosted_members(folds, starts, trees)
+
+
+def _with_combinations(subsample: Subsample, combinations: Sequence[Combination]) -> Subsample:
+    seen, held = (
+        pd.DataFrame({each.name: each.values(rows.frame) for each in combinations})
+        for rows in (subsample.seen, subsample.held)
+    )
+    ranks, matrix = Ranks.fit(seen)
+    return replace(
+        subsample,
+        seen_matrix=np.hstack([subsample.seen_matrix, matrix]),
+        held_matrix=np.hstack([subsample.held_matrix, ranks.matrix(held)]),
+    )
 
 
 def _thinned(subsample: Subsample) -> Subsample:
@@ -108,8 +134,12 @@ def _losses(subsample: Subsample, member: Member, ranks: Ranks) -> dict[str, np.
     free, losses = subsample.held_log_odds(member), {}
     for name, columns in ranks.columns.items():
         log_odds = free + _shifts(member, matrix, columns, bool(ranks.codings[name].knots))
-        losses[name] = held.weight * (np.logaddexp(0, log_odds) - held.defaulted * log_odds)
+        losses[name] = _loss(held, log_odds)
     return losses
+
+
+def _loss(rows: Rows, log_odds: np.ndarray) -> np.ndarray:
+    return rows.weight * (np.logaddexp(0, log_odds) - rows.defaulted * log_odds)
 
 
 def _shifts(member: Member, matrix: np.ndarray, columns: slice, ordered: bool) -> np.ndarray:
@@ -167,6 +197,11 @@ def _evidence(losses: np.ndarray, borrower: np.ndarray) -> Evidence:
     gain, objection = {}, {}
     for direction, loss in zip(("free", "ascending", "descending"), losses[1:], strict=True):
         gain[direction] = float((without - loss).sum())
-        cost = np.bincount(borrower, loss - free)
-        objection[direction] = float(cost.sum() / np.sqrt(cost @ cost + 1e-12))
+        objection[direction] = _in_standard_errors(loss - free, borrower)
     return Evidence(gain, objection)
+
+
+def _in_standard_errors(values: np.ndarray, borrower: np.ndarray) -> float:
+    """The sum of the values over its standard error, with a borrower's rows counted as one."""
+    sums = np.bincount(borrower, values)
+    return float(sums.sum() / np.sqrt(sums @ sums + 1e-12))

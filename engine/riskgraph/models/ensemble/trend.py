@@ -39,6 +39,23 @@ class Trend:
         )
 
 
+def chance_alone(columns: np.ndarray, rows: Rows) -> float:
+    """The p-value of a score test that defaults run with a feature's columns: its score and flags.
+
+    Where a borrower's rows repeat each other, the statistic shrinks as Rao and Scott's does.
+    """
+    excess = rows.defaulted - np.average(rows.defaulted, weights=rows.weight)
+    variance = rows.weight**2 @ excess**2 / rows.weight.sum()
+    centred = columns - np.average(columns, axis=0, weights=rows.weight)
+    spreads, axes = np.linalg.eigh(variance * (centred.T * rows.weight) @ centred)
+    if not (varies := spreads > 1e-6).any():
+        return 1.0
+    scaled = centred @ axes[:, varies] / np.sqrt(spreads[varies])
+    sums = np.array([np.bincount(rows.borrower, rows.weight * excess * x) for x in scaled.T])
+    repetition = max((sums**2).sum() / len(sums), 1)
+    return float(chdtrc(len(sums), (sums.sum(axis=1) ** 2).sum() / repetition))
+
+
 def _turns(rates: np.ndarray, precision: np.ndarray) -> bool:
     """Whether the rates lie clearly off the nearest rising curve, and the nearest falling one."""
     curves = (isotonic_regression(rates, weights=precision, increasing=up) for up in (True, False))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from riskgraph.errors import InputError
 from riskgraph.models.binning.binner import SubFeatureBinner
@@ -14,6 +15,7 @@ from riskgraph.models.ensemble.committee import Committee, FittedMember
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.regressions import rank_logistics, sub_feature_logistics
 from riskgraph.models.ensemble.subsamples import Subsample, pooled_calibration
+from riskgraph.models.estimator import check_columns
 from riskgraph.models.metrics import standard_errors_ahead
 from riskgraph.models.monotone import Monotone
 from riskgraph.threads import side_by_side
@@ -48,6 +50,9 @@ class VotingEnsemble(Committee):
         By column, how the pd may move as it rises: "ascending", "descending", "free" (either way)
         or "none" (not at all). One word sets every column. By default arrears raise the pd, and
         held-out rows decide the rest; "auto" leaves a column to them whatever its name.
+    combine : bool or list of str, default=True
+        Whether to add the differences and ratios of the strongest columns that validate, or the
+        only columns that may enter one.
 
     Attributes
     ----------
@@ -58,9 +63,11 @@ class VotingEnsemble(Committee):
     held_out_ : ndarray of shape (n_loans,)
         Each training row's pd from a model that did not see its borrower.
     directions_ : dict
-        The direction that each feature was given.
+        The direction that each feature has, by itself and through any combination.
+    combinations_ : dict
+        The differences and ratios that were added, such as "debt / income", with their directions.
     binner_ : SubFeatureBinner
-        Fitted on all rows. Its tables and labels describe the features.
+        Fitted on all rows. Its tables and labels describe the features and combinations.
 
     Examples
     --------
@@ -80,6 +87,7 @@ class VotingEnsemble(Committee):
         cost_ratio: float | None = None,
         random_state: int | None = 0,
         monotone: Monotone = None,
+        combine: bool | Sequence[str] = True,
     ):
         self.n_members = n_members
         self.binner = binner
@@ -87,6 +95,15 @@ class VotingEnsemble(Committee):
         self.cost_ratio = cost_ratio
         self.random_state = random_state
         self.monotone = monotone
+        self.combine = combine
+
+    def _combinable(self) -> Sequence[str]:
+        if isinstance(self.combine, bool | np.bool_):
+            return self._features if self.combine else ()
+        if not is_list_like(self.combine):
+            raise InputError(f"combine is {self.combine!r}; it must be True, False or a list.")
+        check_columns(list(self.combine), self._features, "combine names")
+        return list(self.combine)
 
     def _fold_count(self) -> int:
         count = self.n_members

@@ -138,6 +138,8 @@ def figure(value: float, whole: bool = False) -> str:
     >>> [figure(value) for value in (0.863, -0.0342, 12.0, 2015.4, 5e6)]
     ['0.86', '-0.034', '12', '2015', '5,000,000']
     """
+    if np.isinf(value):
+        return "infinite" if value > 0 else "minus infinity"
     if abs(value) >= 1e15:
         return f"{value:.3g}"
     if whole or abs(value) >= 100:

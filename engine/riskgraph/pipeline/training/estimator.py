@@ -1,6 +1,6 @@
 """The estimator that the settings ask for, fitted on a sample."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 
 import pandas as pd
@@ -14,12 +14,18 @@ from riskgraph.pipeline.training.sample import Sample
 
 
 def fit_estimator(
-    X: pd.DataFrame, sample: Sample, settings: Settings, held_out: bool, monotone: Mapping[str, str]
+    X: pd.DataFrame,
+    sample: Sample,
+    settings: Settings,
+    held_out: bool,
+    monotone: Mapping[str, str],
+    combinable: Collection[str] = (),
 ) -> SemiSupervisedCutoff:
     """Fit on the training rows if the test is to be `held_out`, and else on all rows."""
     model = settings.model
     points = partial(Scorecard, **settings.scorecard.model_dump())
-    kind = points if model.kind == "scorecard" else VotingEnsemble
+    votes = partial(VotingEnsemble, combine=[name for name in X if name in combinable])
+    kind = points if model.kind == "scorecard" else votes
     estimator = kind(
         binner=binner_for(X.columns, settings),
         default_rate=model.default_rate,

@@ -17,7 +17,7 @@ from riskgraph.models.grades import Grades
 from riskgraph.network.neighbours import Neighbours
 from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.pipeline.contagion import NOBODY
-from riskgraph.pipeline.derived import check_unprotected, columns_behind
+from riskgraph.pipeline.derived import check_unprotected, columns_behind, combinable
 from riskgraph.pipeline.directions import Directions, among
 from riskgraph.pipeline.explainer import Explainer
 from riskgraph.pipeline.features import (
@@ -109,12 +109,13 @@ def run_study(
     choice = selection.choose_features(view, sample, table, families)
     kept = {name: group for name, group in table.network_groups.items() if name in choice.columns}
     log.info("Fitting on the training rows")
-    held_out = _test(view, sample, table, choice)
+    pairable = combinable(measured, protection, settings)
+    held_out = _test(view, sample, table, choice, pairable)
 
     log.info("Refitting on every label")
     pipeline, final = _final_pipeline(view, sample, values, directions, trial, kept)
     X = final.select(choice.columns)
-    estimator = fit_estimator(X, sample, settings, False, final.monotone)
+    estimator = fit_estimator(X, sample, settings, False, final.monotone, pairable)
     returns = None
     if settings.loans.return_ is not None:
         log.info("Comparing forecasts of return")
@@ -228,7 +229,13 @@ def _final_pipeline(
     )
 
 
-def _test(view: BookView, sample: Sample, table: FeatureTable, choice: selection.Choice) -> HeldOut:
+def _test(
+    view: BookView,
+    sample: Sample,
+    table: FeatureTable,
+    choice: selection.Choice,
+    pairable: list[str],
+) -> HeldOut:
     test, settings = sample.split.test, view.settings
     rows = sample.rows[test]
 
@@ -237,7 +244,7 @@ def _test(view: BookView, sample: Sample, table: FeatureTable, choice: selection
         return pooled(probability, [rows["borrower"], rows["moment"]], shares_pd(settings))
 
     def fitted(columns: list[str]) -> SemiSupervisedCutoff:
-        return fit_estimator(table.X[columns], sample, settings, True, table.monotone)
+        return fit_estimator(table.X[columns], sample, settings, True, table.monotone, pairable)
 
     estimator = fitted(choice.columns)
     full = own = scored(estimator)
@@ -273,7 +280,8 @@ def _inputs(
 
 def _directions(directions: Directions, model: SavedModel, table: FeatureTable) -> pd.DataFrame:
     """The direction of each feature of the model, and of those that only its priors read."""
-    fitted, groups = model.estimator.estimator_.directions_, model.network_groups
+    estimator, groups = model.estimator.estimator_, model.network_groups
+    fitted = estimator.directions_ | estimator.combinations_
     pipeline = model.pipeline
     if uses_ties(groups):
         unlisted = set(pipeline.own).difference(fitted, pipeline.groupings.replaces)
