@@ -39,7 +39,9 @@ def fit_logistic(
     rate = base_rate(defaulted, weight)
     centre = weight @ matrix / weight.sum()
     # Centred columns of unit curvature make the search several times shorter.
-    columns = np.column_stack([matrix - centre, np.ones(len(matrix))])
+    # Products with a tall matrix are twice as fast if it is stored column by column.
+    columns = np.ones((len(matrix), len(centre) + 1), order="F")
+    np.subtract(matrix, centre, out=columns[:, :-1])
     ridges, priors, lassos = (
         np.append(np.zeros(len(centre)) + p, 0) for p in (ridge, prior, lasso)
     )

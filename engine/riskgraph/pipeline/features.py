@@ -21,7 +21,8 @@ from riskgraph.pipeline.contagion import (
 )
 from riskgraph.pipeline.directions import Directions, required_by
 from riskgraph.pipeline.view import BookView, Date
-from riskgraph.progress import log, track
+from riskgraph.progress import log
+from riskgraph.threads import QUERIES_AT_ONCE, side_by_side
 
 FACTOR_GROUP = "factor network"
 
@@ -129,10 +130,12 @@ def network_features(
     rows: pd.DataFrame, party_features: Callable[[Date], pd.DataFrame]
 ) -> pd.DataFrame:
     """Each row's features from the snapshot that it sees, in training and in scoring alike."""
-    parts = [
-        for_rows(part["borrower"], party_features(date))
-        for date, part in track(by_snapshot(rows), "Measuring the network")
-    ]
+
+    def measured(seeing: tuple[Date, pd.DataFrame]) -> pd.DataFrame:
+        date, part = seeing
+        return for_rows(part["borrower"], party_features(date))
+
+    parts = side_by_side(measured, by_snapshot(rows), QUERIES_AT_ONCE)
     return pd.concat(parts).reindex(rows.index)
 
 
