@@ -101,6 +101,14 @@ class Cascade:
                 self.weights_ = METHODS[self.weights](likelihood)
         return self
 
+    def loss(self, cases: Sequence[Case]) -> float:
+        """The negative log posterior of the fitted weights on these cases."""
+        likelihood = Likelihood(cases, self.scales_, self.stable_only, self.seeds == "scores")
+        weights = np.array([self.weights_.get(key, 0) for key in likelihood.keys])
+        if self.contagious:
+            return likelihood.loss(weights)[0]
+        return likelihood.loss_without_contagion(weights[:2])[0]
+
     @property
     def contagious(self) -> bool:
         """Whether any contagion was found."""
@@ -251,6 +259,20 @@ class Cascade:
         # A defaulter's edge is sure to be tried, where another's is only now and then.
         kept = _worth_keeping(edges, hazard * np.where(party_state.failed[edges.source], 10, 1))
         return edges.where(kept), hazard[kept]
+
+
+def on_ties_that_matter(cases: Sequence[Case]) -> Cascade:
+    """A cascade from known defaulters, on stable ties alone unless the others clearly tell more.
+
+    One-off payments are many, and blur what the lasting ties show. Where the stable ties show no
+    contagion, every tie stays.
+    """
+    every = Cascade(seeds="defaults").fit(cases)
+    if all(case.snapshot.ties["kept"].all() for case in cases):
+        return every
+    stable = Cascade(seeds="defaults", stable_only=True).fit(cases)
+    enough = stable.contagious and stable.loss(cases) < every.loss(cases) + fitting.CONVINCING
+    return stable if enough else every
 
 
 def _worth_keeping(edges: Edges, hazard: np.ndarray) -> np.ndarray:

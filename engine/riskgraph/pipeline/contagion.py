@@ -129,12 +129,13 @@ class Contagion:
 
         The priors keep to the `directions` of those.
         """
-        unfitted, neighbours = unfitted or Cascade(), neighbours or Neighbours()
-        dated = view.status.dated
+        neighbours, dated, stable_only = neighbours or Neighbours(), view.status.dated, False
         _take_snapshots(view, rule, [date for date, _ in by_snapshot(rows)])
         weight = rows["weight"]
         if dated and view.visibility.outcomes:
-            weight = weight * _own_shares(view, rule, rows.assign(label=label))
+            shares, stable_only = _own_shares(view, rule, rows.assign(label=label))
+            weight = weight * shares
+        unfitted = unfitted or Cascade(stable_only=stable_only)
         priors = Priors.fit(rows.assign(weight=weight), values, label, view.seed, dated, directions)
         traits = _traits(view, values)
         inputs = CascadeInputs(view, rule, priors, traits, outcomes_seen(view, rows, label))
@@ -216,8 +217,8 @@ class Contagion:
             state["ages"],
             Cascade.from_state(state["cascade"]),
             [Cascade.from_state(cascade) for cascade in state["blind"]],
-            Neighbours.from_state(state.get("neighbours", Neighbours().to_state())),
-            state.get("safe_hubs", False),
+            Neighbours.from_state(state["neighbours"]),
+            state["safe_hubs"],
         )
 
 
@@ -286,11 +287,12 @@ def _with_defaults(view: BookView, rule: EdgeRule, date: Date) -> tuple[Snapshot
     return snapshot, (days / DAYS_PER_MONTH).to_numpy(float)
 
 
-def _own_shares(view: BookView, rule: EdgeRule, rows: pd.DataFrame) -> pd.Series:
+def _own_shares(view: BookView, rule: EdgeRule, rows: pd.DataFrame) -> tuple[pd.Series, bool]:
     """The share of each labelled row's risk that is its own, by a rough cascade; else 1.
 
     A firm that has just lost its main customer says little about own risk, whether it then fails
     or not. Weighing rows by this share keeps such defaults from blurring the priors.
+    Also says whether that cascade keeps to stable ties.
     """
     known = rows[rows["label"] != UNLABELLED]
     rate, parts, cases = known["label"].mean(), by_snapshot(known), []
@@ -299,12 +301,12 @@ def _own_shares(view: BookView, rule: EdgeRule, rows: pd.DataFrame) -> pd.Series
         state = PartyState(np.full(len(months), rate), months, snapshot.parties[[]])
         hit = state.failed[snapshot.ties["source"]] | state.failed[snapshot.ties["target"]]
         cases.append(_case(replace(snapshot, ties=snapshot.ties[hit]), state, part))
-    rough = Cascade(seeds="defaults").fit(cases)
+    rough = cascades.on_ties_that_matter(cases)
     shares = [
         part["borrower"].map(rough.own_shares(case.snapshot, case.state))
         for (_, part), case in zip(parts, cases, strict=True)
     ]
-    return pd.concat(shares).reindex(rows.index).fillna(1)
+    return pd.concat(shares).reindex(rows.index).fillna(1), rough.stable_only
 
 
 def _case(snapshot: Snapshot, state: PartyState, rows: pd.DataFrame) -> Case:

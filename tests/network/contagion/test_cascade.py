@@ -11,7 +11,7 @@ from network.contagion import planted
 from network.contagion.oracles import clique, enumerated
 from network.contagion.planted import planted_case, snapshot_of
 from riskgraph.errors import InputError
-from riskgraph.network.cascade import Cascade, PartyState
+from riskgraph.network.cascade import Cascade, Case, PartyState, on_ties_that_matter
 from riskgraph.network.contagion import likelihood, messages, terms
 
 
@@ -268,3 +268,43 @@ def test_bad_input_is_refused():
         state_of([np.nan])
     with pytest.raises(ValueError, match="future"):
         state_of([0.1], -1)
+
+
+def two_customers_each(seed, hurts, loose=False):
+    """4,000 firms with two customers of 20% each; `hurts` gives a firm's pd by how many failed."""
+    rng, firms = np.random.default_rng(seed), 4000
+    ties = {
+        "source": firms + np.arange(2 * firms),
+        "target": np.tile(np.arange(firms), 2),
+        "inflow_share": 0.2,
+        "kept": np.repeat([True, not loose], firms),
+    }
+    gone = rng.random((2, firms)) < 0.3
+    months = np.append(np.full(firms, np.nan), np.where(gone.ravel(), 1.0, np.nan))
+    label = np.append(rng.random(firms) < hurts(*gone), np.full(2 * firms, -1))
+    state = state_of(np.full(3 * firms, 0.03), months)
+    return Case(snapshot_of(3 * firms, ties), state, label), gone.sum(axis=0)
+
+
+def test_two_losses_may_hurt_far_more_than_twice_one():
+    case, lost = two_customers_each(0, lambda one, other: 0.03 + 0.5 * (one & other))
+    chance = Cascade().fit([case]).features(case.snapshot, case.state)["cascade pd"][: len(lost)]
+    assert chance.groupby(lost).mean().tolist() == pytest.approx([0.03, 0.03, 0.53], abs=0.06)
+
+
+@pytest.mark.parametrize("loose_hurts", [0, 0.3])
+def test_unstable_ties_are_used_only_where_they_tell(loose_hurts):
+    case, _ = two_customers_each(1, lambda one, other: 0.03 + 0.3 * one + loose_hurts * other, True)
+    assert on_ties_that_matter([case]).stable_only == (not loose_hurts)
+
+
+def test_a_safe_hub_neither_starts_nor_relays_a_cascade():
+    snapshot = snapshot_of(3, {"source": [0, 2], "target": [1, 1]})
+    ordinary = state_of([0.1, 0.1, 0.0], [1, np.nan, np.nan])
+    state = replace(ordinary, safe=np.array([False, True, False]))
+    cascade = even(0.5)
+    assert cascade.contagion(snapshot, ordinary)[2] > 0.2
+    assert cascade.contagion(snapshot, state).tolist() == [0, 0, 0]
+    assert cascade.priors(state)[1] == 0
+    # An analyst may still ask what its failure would do.
+    assert cascade.edges(snapshot, state).query("source == 1")["if_failed_now"].tolist() == [0.5]

@@ -40,6 +40,8 @@ class Belief(NamedTuple):
 
 # One-off payments swell a party's trade, and so make its lasting ties' shares look small.
 DILUTED = Belief(-0.3, 0.3)
+# The shares of its trade past which a party's losses may hurt more, and how long one is felt.
+THRESHOLDS, FELT_MONTHS = (0.1, 0.2, 0.3, 0.5), 12
 # The traits that measure a party's own risk, more of which never softens a blow.
 RISKS = ("prior", "delinquency")
 # A loss takes months to be felt, so its effect may fade late, but must fade after a year.
@@ -138,8 +140,10 @@ def tie_terms(
     inside = ties["same_community"].to_numpy(float)[edges.tie]
     yield _term(EVERY, "in different communities", every, 1 - inside, Belief(0, 0.5))
     yield from _payment_terms(ties, edges.where(paid), every[paid])
-    stable = _doublings(_stable_trade(ties, state, edges.where(paid)), 0.8)
-    yield _term(VICTIM, "stable part of its trade, per doubling", every[paid], stable, DILUTED)
+    stable = _stable_trade(ties, state, edges.where(paid))
+    diluted = _doublings(stable, 0.8)
+    yield _term(VICTIM, "stable part of its trade, per doubling", every[paid], diluted, DILUTED)
+    yield from _threshold_terms(ties, state, edges.where(paid), every[paid], stable)
     yield from _link_terms(ties, edges.where(~paid), every[~paid], scales)
     yield from _trait_terms(VICTIM, state, edges.target, every, scales, 0.3)
 
@@ -196,6 +200,28 @@ def _payment_terms(ties: pd.DataFrame, edges: Edges, rows: np.ndarray) -> Iterat
     ):
         yield _term(PAYMENT, attribute, rows, values, Belief(0, deviation))
     yield _term(PAYMENT, "not kept by the edge rule", rows, 1 - measure("kept"), Belief(-1.2, 0.8))
+
+
+def _threshold_terms(
+    ties: pd.DataFrame, state: PartyState, edges: Edges, rows: np.ndarray, stable: np.ndarray
+) -> Iterator[Term]:
+    """Whether the tie's loss, with the target's other recent losses, passes each threshold.
+
+    A firm may bear the loss of one customer and not of two. Losses are shares of the `stable`
+    part of its trade, and fade.
+    """
+    share = np.minimum(np.nan_to_num(edges.shares(ties)[0]) / stable, 1)
+    months = state.failed_months[edges.source]
+    felt = np.nan_to_num(share * np.exp(-months / FELT_MONTHS))
+    coming = np.where(np.isnan(months), share, 0)
+    for side, chosen in ((CUSTOMER, edges.forward), (SUPPLIER, ~edges.forward)):
+        target = edges.target[chosen]
+        lost = np.bincount(target, felt[chosen])[target] + coming[chosen]
+        for threshold in THRESHOLDS:
+            # A smooth step, which is 0 on the side where a large tie usually is.
+            past = lost**6 / (lost**6 + threshold**6) - (threshold <= 0.3)
+            attribute = f"recent losses add up past {threshold:.0%}"
+            yield _term(side, attribute, rows[chosen], past, Belief(0, 1, least=0))
 
 
 def _stable_trade(ties: pd.DataFrame, state: PartyState, edges: Edges) -> np.ndarray:
