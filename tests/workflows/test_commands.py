@@ -6,6 +6,7 @@ import pytest
 from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
+from chromium import PHONE, layout_faults, opened
 from riskgraph import Portfolio
 from workflows.projects import answer, query, read, refusal, run, small_economy, write_economy
 
@@ -90,6 +91,31 @@ def test_an_explanation_adds_up_to_the_score(folder, economy, scores):
     first = found["counterparties"][0]["counterparty"]
     assert frozenset([first, row["borrower_id"]]) in pairs
     assert first in run(folder, "explain", row["loan_id"]).stdout
+
+
+def test_browser_and_the_credit_file_show_the_explanation(folder, scores):
+    row = scores.loc[scores["contagion"].idxmax()]
+    found = answer(folder, "explain", row["borrower_id"], "--out", "credit.html")
+    ties = pd.DataFrame(found["counterparties"]).groupby("counterparty")
+    shown = pd.DataFrame(answer(folder, "browse", "who_endangers", row["loan_id"])["rows"])
+    shown = shown.set_index("counterparty").query("share > 0")
+    for column, told in [
+        ("share", ties["share"].sum()),
+        ("counterparty_pd", ties["counterparty_pd"].max()),
+    ]:
+        assert shown[column].tolist() == pytest.approx(told[shown.index].tolist(), abs=6e-4)
+    page = (folder / "credit.html").read_text(encoding="utf-8")
+    for expected in (shown.index[0], f"{found['pd']:.2%}", f"{found['own_risk']:.2%}"):
+        assert expected in page
+    assert "ends in .html" in refusal(folder, "explain", row["loan_id"], "--out", "loans.csv")
+    assert scores["community"].max() < 10**7
+
+
+def test_the_report_fits_a_phone_and_a4(chromium, folder, trained):
+    assert layout_faults(chromium, folder / "report.html") == []
+    with opened(chromium, (folder / "report.html").as_uri(), PHONE) as page:
+        verdict = page.locator("#calibration .total .tag").bounding_box()
+    assert verdict["x"] + verdict["width"] <= PHONE
 
 
 def test_reasons_name_own_features_and_true_counterparties(folder, economy, scores):

@@ -1,11 +1,14 @@
 """The watchlist, the page and the back-test of a generated bank, against its own tape."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from chromium import layout_faults
 from riskgraph.errors import InputError
 from riskgraph.synthetic.bank import generate
 from workflows.projects import answer, only, query, read, refusal
@@ -97,6 +100,21 @@ def test_a_rerun_keeps_the_months_page(book, june):
     assert "<script" not in page and "http" not in page.replace("http-equiv", "")
     assert book.refresh(JUNE).watchlist.empty
     assert june.files["page"].read_text() == page
+
+
+def test_the_page_fits_a_phone_and_a4(chromium, june):
+    assert layout_faults(chromium, june.files["page"]) == []
+
+
+def test_the_credit_file_has_the_stored_scores_up_to_its_date(book, june):
+    runs = book.history().set_index(["loan_id", "as_of"])["pd"].unstack().dropna().iloc[0]
+    for date, count in ((JUNE, 3), (JANUARY, 2)):
+        answer(book.folder, "explain", runs.name, "--as-of", date, "--out", "credit.html")
+        page = (book.folder / "credit.html").read_text(encoding="utf-8")
+        shown = re.findall(r">(\d{4}-\d\d-\d\d)</th><td>(.*?)</td>", page)
+        assert (
+            shown[::-1] == [(f"{day:%F}", f"{chance:.2%}") for day, chance in runs.items()][:count]
+        )
 
 
 def test_the_back_test_against_a_plain_count(book, june):
