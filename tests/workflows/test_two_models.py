@@ -144,6 +144,8 @@ def test_one_model_serves_where_the_book_cannot_support_the_other(folder):
     assert list(training.models) == ["monitoring"]
     assert re.search("no application model.*set .loans. opened", training.summary())
     assert serving(folder) == [training.findings.version] * 2
+    assert 0 in training.findings.funnel.values()
+    assert not re.search(r"^ +0  |network", training.summary(), re.MULTILINE)
 
 
 def test_scores_say_so_when_open_loans_keep_the_pd_of_their_opening(folder):
