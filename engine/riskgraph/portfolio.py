@@ -169,6 +169,7 @@ class Portfolio:
         *,
         application: str | int | None = None,
         target: "Target" = "default",
+        out: PathName | None = None,
     ) -> "Explanation":
         """Take one score apart.
 
@@ -183,6 +184,8 @@ class Portfolio:
             The id of the application to explain, where `loan` holds several.
         target : {"default", "churn"}
             What the model forecasts.
+        out : path, optional
+            Where to write the page for the credit file, as HTML.
 
         Returns
         -------
@@ -198,10 +201,11 @@ class Portfolio:
 
         asked = pd.DataFrame([dict(loan)]) if isinstance(loan, pd.Series | dict) else loan
         chosen = None if application is None else str(application)
+        page = None if out is None else Path(out)
         if isinstance(asked, PathLike):
-            return explain(self.folder, Path(asked), as_of, target, chosen)
+            return explain(self.folder, Path(asked), as_of, target, chosen, page)
         what = asked if isinstance(asked, pd.DataFrame) else str(asked)
-        return explain(self.folder, what, as_of, target, chosen)
+        return explain(self.folder, what, as_of, target, chosen, page)
 
     def stress(
         self,
