@@ -11,6 +11,8 @@ from riskgraph.store.drawing import RISK_BOUNDS, risk_level
 
 # Counterparties past these are summed up.
 MOST_DRAWN, MOST_LISTED = 7, 25
+# A share or a contribution below this would be shown as zero.
+LEAST_SHOWN = 0.0005
 
 
 def credit_file_page(
@@ -35,6 +37,7 @@ def credit_file_page(
     parties = _by_party(counterparties, names)
     whole = found["own_risk"] + parties["pd_part"].sum()
     parties["share"] = parties["pd_part"] / whole
+    telling = int((parties["share"] >= LEAST_SHOWN).sum())
     return filled(
         "credit_file.html",
         plots=plots,
@@ -43,11 +46,11 @@ def credit_file_page(
         name=names.get(found["borrower_id"]),
         level=risk_level(whole, False),
         whole=whole,
-        parts=parts,
+        parts=parts[parts["contribution"].abs() >= LEAST_SHOWN],
         history=history,
         parties=parties,
-        MOST_DRAWN=MOST_DRAWN,
-        MOST_LISTED=MOST_LISTED,
+        drawn=min(telling, MOST_DRAWN),
+        listed=min(telling, MOST_LISTED),
         RISK_BOUNDS=RISK_BOUNDS,
     )
 
