@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from riskgraph.numba_cache import ensure_numba_cache
+
 if TYPE_CHECKING:
     from riskgraph.deployment.archive import load_model
     from riskgraph.errors import RiskgraphError
@@ -38,6 +40,8 @@ _HOMES = {
     "load_model": "deployment.archive",
     "propagate": "network.propagation.solver",
 }
+
+ensure_numba_cache()
 
 
 def __getattr__(name: str) -> Any:
