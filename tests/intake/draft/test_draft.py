@@ -105,7 +105,7 @@ def test_odd_names_stay_text_and_giveaways_are_ignored(tmp_path, drafted):
             {"parties", "referral", "trainprevloans"},
             ["referredby"],
         ),
-        ("smesd", 4028, 2293, {"edges", "groups", "lawsuits"}, []),
+        ("smesd", 4028, 2293, {"edges", "groups_events", "lawsuits"}, []),
     ],
 )
 def test_public_data_reads_under_its_draft(
