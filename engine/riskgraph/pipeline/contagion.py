@@ -272,8 +272,8 @@ def _failed(view: BookView, date: Date) -> pd.Series:
 
 
 def _take_snapshots(view: BookView, rule: EdgeRule, dates: list[Date]) -> None:
-    """Fill the cache, which is faster than taking them one by one when they are needed."""
-    network, asked = view.network, [(date, rule, _failed(view, date)) for date in dates]
+    """Fill the cache, without features. That is faster than taking them one by one later."""
+    network, asked = view.network, [(date, rule, _failed(view, date), False) for date in dates]
     side_by_side(lambda arguments: network.snapshot(*arguments).date, asked, QUERIES_AT_ONCE)
 
 
