@@ -4,7 +4,6 @@ import asyncio
 import hmac
 import ipaddress
 import json
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -61,7 +60,7 @@ def serve(path: Path, host: str, port: int, token: str | None, decisions: Path |
     if token is not None and len(token) < SHORTEST_TOKEN:
         raise InputError(f"The token must have at least {SHORTEST_TOKEN} characters.")
     current = Current(path)
-    journal = decisions and open(decisions, "a", encoding="utf-8", opener=_private)  # noqa: SIM115
+    journal = None if decisions is None else _journal(decisions)
     log.info("Serving %r on port %s of %s", current.model, port, host)
     app = service(current, token, journal)
     uvicorn.run(app, host=host, port=port, log_level="warning", access_log=False)
@@ -159,8 +158,9 @@ def _printable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+def _journal(path: Path) -> TextIO:
+    path.touch(0o600)
+    return path.open("a", encoding="utf-8")
 
 
 def _identity(path: Path) -> tuple[int, ...]:

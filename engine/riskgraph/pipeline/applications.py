@@ -71,7 +71,7 @@ def application_model(scorer: "Scorer") -> ApplicationModel:
         decider=shown.decider,
         familiar=model.familiar,
         groupings=pipeline.groupings,
-        own_risk=contagion and own_risk_of(contagion),
+        own_risk=None if contagion is None else own_risk_of(contagion),
         similarity=pipeline.similarity if FACTOR_GROUP in model.network_groups.values() else None,
         forecaster=model.forecaster,
     )

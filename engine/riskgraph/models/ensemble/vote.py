@@ -50,7 +50,7 @@ class Cells:
             return cls(name, None, names, np.empty(0), np.empty(0))
         cut = [each for each in every if isinstance(each, Intervals)]
         codes = np.array([code for each in cut for code in each.special_codes], float)
-        edges = [*(each.cuts for each in cut), codes, np.nextafter(codes, np.inf)]
+        edges: list[Any] = [*(each.cuts for each in cut), codes, np.nextafter(codes, np.inf)]
         knots, scores = ([], []) if bins.cuts else (coding.knots, coding.scores)
         return cls(name, np.unique(np.concatenate(edges)), [], np.array(knots), np.array(scores))
 
