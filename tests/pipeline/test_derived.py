@@ -9,7 +9,9 @@ from riskgraph.features.derived import derived_features, operands
 from riskgraph.features.measure import Measured
 from riskgraph.intake.settings import Settings
 from riskgraph.intake.tables import ATTRIBUTE
+from riskgraph.pipeline.derived import combinable
 from riskgraph.pipeline.directions import Directions
+from riskgraph.pipeline.protection import ProtectedColumn, Protection
 
 ROWS = pd.DataFrame(
     {
@@ -87,3 +89,11 @@ def test_the_report_counts_what_a_column_does_through_a_derived_one():
     fitted = {"new": "ascending", "debt": "none", "income": "ascending"}
     table = directions_with("debt / income").table(fitted, {}, [])
     assert table["direction"].tolist() == ["ascending", "ascending", "free"]
+
+
+def test_no_protected_attribute_or_age_may_enter_a_found_ratio():
+    values = pd.DataFrame({"debt": [1.0, 8], "age": [25.0, 60], "children": [0.0, 3], "new": 1.0})
+    names = {name: name for name in values}
+    measured = Measured(values, dict.fromkeys(names, "loan"), names, set(), {})
+    named = ProtectedColumn("children", "loan", "family", named=True, offered=True)
+    assert combinable(measured, Protection([named], values), measured_with("debt")[1]) == ["debt"]
