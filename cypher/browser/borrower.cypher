@@ -14,7 +14,8 @@ WITH chosen, party, COLLECT {
 WITH *, rows[..50] AS shown
 WITH *, COLLECT { UNWIND shown AS each UNWIND nodes(each.path) + relationships(each.path) AS part
                   RETURN DISTINCT part } AS parts
-UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null] ELSE range(1, size(shown)) END AS n
+UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null]
+            ELSE range(1, size(shown)) END AS n
 WITH *, shown[n - 1] AS row
 RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank, party.id AS borrower,
        row.loan.id AS loan, row.loan.balance AS exposure,

@@ -12,7 +12,8 @@ WITH chosen, party ORDER BY party.id = chosen DESC, party.pd DESC, party.id LIMI
 WITH chosen, party, COLLECT {
   MATCH (member:RiskgraphParty {community: party.community})
   RETURN member
-  ORDER BY member.default_date IS NULL, coalesce(member.pd, member.counterparty_pd, 0) DESC, member.id
+  ORDER BY member.default_date IS NULL, coalesce(member.pd, member.counterparty_pd, 0) DESC,
+           member.id
 } AS rows
 WITH *, rows[..40] AS shown
 CALL (shown) {
@@ -24,7 +25,8 @@ CALL (shown) {
   UNWIND strongest AS edge
   RETURN collect(DISTINCT edge) AS edges
 }
-UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null] ELSE range(1, size(shown)) END AS n
+UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null]
+            ELSE range(1, size(shown)) END AS n
 WITH *, shown[n - 1] AS row
 RETURN coalesce(n + ' of ' + size(rows), 'Unknown id') AS rank,
        CASE WHEN toString(party.community) = chosen THEN chosen ELSE party.id END AS about,

@@ -19,7 +19,7 @@ WITH members, in_default, exposure, pd, collect(path)[0] AS path
 ORDER BY in_default DESC, exposure DESC, size(members) DESC, members
 WITH collect({members: members, in_default: in_default, exposure: exposure, pd: pd, path: path})
      AS circles
-// Parties who all guarantee each other make many circles. Of the first 1,000, only the widest is kept.
+// Parties who all guarantee each other make many circles. Of the first 1,000, the widest stay.
 WITH [circle IN circles[..1000] WHERE none(other IN circles[..1000]
         WHERE size(other.members) > size(circle.members)
           AND all(id IN circle.members WHERE id IN other.members))] + circles[1000..] AS rows

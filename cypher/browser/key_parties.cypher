@@ -1,8 +1,8 @@
 // Whose failure would hurt the book most through others?
 // `exposure_at_risk` adds up, over a party's direct counterparties, their scored exposure times the
 // chance that its failure today brings them down. It need not be a borrower itself.
-// Parties are ranked by `expected`, which is that times their own chance of failing. The first ten are
-// drawn, each with the two borrowers through which it would cost most.
+// Parties are ranked by `expected`, which is that times their own chance of failing. The first
+// ten are drawn, each with the two borrowers through which it would cost most.
 MATCH (victim:RiskgraphParty)-[:BORROWED]->(loan:RiskgraphLoan) WHERE loan.pd IS NOT NULL
 WITH victim, sum(loan.balance) AS exposure
 MATCH (party:RiskgraphParty)-[tie:PAID|LINKED]-(victim)
@@ -16,8 +16,8 @@ WITH party, victim, chance * exposure AS at_risk ORDER BY at_risk DESC, victim.i
 WITH party, collect(victim)[..2] AS dearest, count(victim) AS reached, sum(at_risk) AS at_risk
 WITH *, at_risk * coalesce(party.counterparty_pd, 0) AS expected
 ORDER BY expected DESC, at_risk DESC, party.id
-WITH collect({party: party, dearest: dearest, reached: reached, at_risk: at_risk, expected: expected})
-     AS rows
+WITH collect({party: party, dearest: dearest, reached: reached, at_risk: at_risk,
+              expected: expected}) AS rows
 WITH rows, rows[..25] AS shown
 UNWIND range(1, size(shown)) AS n
 WITH *, shown[n - 1] AS row

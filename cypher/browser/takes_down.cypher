@@ -19,7 +19,8 @@ WITH chosen, party, COLLECT {
 WITH *, rows[..25] AS shown
 WITH *, COLLECT { UNWIND shown AS each UNWIND nodes(each.path) + relationships(each.path) AS part
                   RETURN DISTINCT part } AS parts
-UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null] ELSE range(1, size(shown)) END AS n
+UNWIND CASE WHEN party IS NULL AND chosen IS NOT NULL THEN [null]
+            ELSE range(1, size(shown)) END AS n
 WITH *, shown[n - 1] AS row
 OPTIONAL MATCH (loan:RiskgraphLoan)<-[:BORROWED]-(:RiskgraphParty {id: row.victim.id})
 WHERE loan.pd IS NOT NULL
