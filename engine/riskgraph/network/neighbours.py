@@ -24,8 +24,8 @@ from riskgraph.store.connection import Database
 MOST_ATTRIBUTES, MOST_BY_TIE, MOST_SORTS = 24, 4, 8
 # A sort of tie has features of its own if it leads this share of borrowers to another borrower.
 LEAST_COVERAGE = 0.05
-# Cypher adds a few million terms a second, so larger sums are made in memory.
-MOST_TERMS = 5_000_000
+# Cypher is a hundred times slower than SciPy at this, so larger sums are made in memory.
+MOST_TERMS = 2_000_000
 DECIMALS = 6
 
 

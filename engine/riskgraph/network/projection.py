@@ -59,7 +59,7 @@ class Projection:
 
         def run(gds: "GraphDataScience", graph: "Graph") -> tuple[np.ndarray, float]:
             result, values = self._mutate(algorithm, -1, settings, gds, graph)
-            weighted = {WEIGHT: settings.get(WEIGHT)}
+            weighted: dict[str, Any] = {WEIGHT: settings.get(WEIGHT)}
             return values, gds.modularity.stats(graph, result, **ONE_THREAD, **weighted).modularity
 
         return self.using(run)
