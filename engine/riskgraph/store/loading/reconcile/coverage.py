@@ -201,7 +201,9 @@ class Coverage:
             self._doubt_age(export, export.earlier)
         # A file that starts as before, and has lost a row or two from its end, has withdrawn them.
         same_start = _day(export.earlier.first) == new.min()
-        dropped = after & ~self._listed & (same_start and after.sum() <= FEW)
+        dropped = (
+            after & ~self._listed & (same_start and after.sum() <= FEW < comparison.repeated.sum())
+        )
         return moved[0] | moved[1] | dropped
 
     def _doubt_age(self, export: Export, before: ExportEntry) -> None:

@@ -20,7 +20,8 @@ def with_known_times(sort: str, rows: pd.DataFrame, known: list[pd.DataFrame]) -
 def _retimed(sort: str, rows: pd.DataFrame, known: pd.DataFrame, unit: int) -> pd.DataFrame:
     """Pair the rows that are alike but that one of the two is cut to a whole `unit` of seconds."""
     new, old = (table["date"].to_numpy().view(np.int64) for table in (rows, known))
-    slots = np.union1d(_cut_in_one(new, old, unit), _cut_in_one(old, new, unit))
+    near = old[(old > new.min() - unit) & (old < new.max() + unit)]
+    slots = np.union1d(_cut_in_one(new, near, unit), _cut_in_one(near, new, unit))
     if not len(slots):
         return rows
     mine, theirs = (np.flatnonzero(np.isin(times // unit, slots)) for times in (new, old))
