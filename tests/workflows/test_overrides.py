@@ -79,4 +79,4 @@ def test_an_override_holds_from_its_date_until_its_end_or_the_next(module_db, po
 def test_a_doubtful_override_is_refused(portfolio, changes, words):
     OVERRIDES.assign(**changes).to_csv(portfolio.folder / "overrides.csv", index=False)
     with pytest.raises(RiskgraphError, match=words):
-        portfolio.refresh()
+        portfolio.load()

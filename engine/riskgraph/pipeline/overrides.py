@@ -42,6 +42,13 @@ def with_overrides(
     return final
 
 
+def refuse_off_scale(overrides: pd.DataFrame, stored: pd.DataFrame, settings: Settings) -> None:
+    """Refuse a new row whose grade is off the scale. A `stored` one may be of an earlier scale."""
+    new, old = (rows.set_index(["subject", "date", "grade"]).index for rows in (overrides, stored))
+    given = overrides[~new.isin(old)].set_index("subject")["grade"]
+    _on_scale(given, Grades(settings.model.grades))
+
+
 def by_borrower(scores: pd.DataFrame, grades: Grades) -> pd.DataFrame:
     """Each borrower's highest `pd`, and the worst `grade` and `model_grade` of its loans."""
     scale = pd.CategoricalDtype(grades.names, ordered=True)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from riskgraph.errors import BusyError
 from riskgraph.intake.project import read_settings
+from riskgraph.pipeline.overrides import refuse_off_scale
 from riskgraph.progress import log
 from riskgraph.store.cache import StoredTables
 from riskgraph.store.catalog import (
@@ -123,6 +124,8 @@ def load(
         draft = Draft(StoredTables(db, folder, before))
         reconciler = Reconciler(draft, folder, settings, prune)
         reconciler.reconcile(accept)
+        if "overrides" in draft.revised:
+            refuse_off_scale(draft["overrides"], draft.stored["overrides"], settings)
         plan = plan_load(draft)
         totals = {key: control_totals(draft[key]) for key in plan.counts}
 

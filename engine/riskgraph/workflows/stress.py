@@ -21,6 +21,10 @@ from riskgraph.timeline.position import DEFAULT
 from riskgraph.workflows.score import AT_OPENING
 
 SHOWN = 10
+INCLUDED = (
+    "Every figure includes a loss of {expected_loss:,.0f} on the {loans:,} in default, "
+    "which owe {exposure:,.0f}."
+)
 EDGE = {"source": int, "target": int, "probability": float, "if_failed_now": float}
 
 
@@ -101,11 +105,11 @@ class Stress:
             each = self.scenarios[["weight", "odds", "expected loss", "VaR 99%"]]
             ratios = dict.fromkeys(["weight", "odds"], "{:.3g}".format)
             parts.append(each.to_string(formatters=ratios, float_format="{:,.0f}".format))
+        defaulted = self._in_default()
+        lost = INCLUDED.format(**defaulted) if defaulted["loans"] else "None is in default."
         parts.append(
             f"{len(self.loans):,} loans are open, with an exposure of "
-            f"{self.loans['exposure'].sum():,.0f}. "
-            "Every figure includes a loss of {expected_loss:,.0f} on the {loans:,} in default, "
-            "which owe {exposure:,.0f}.".format(**self._in_default())
+            f"{self.loans['exposure'].sum():,.0f}. {lost}"
         )
         if len(self.costliest):
             table = self.costliest.to_string(index=False, float_format="{:,.0f}".format)
