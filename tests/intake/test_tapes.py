@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from riskgraph.errors import InputError
 from riskgraph.intake.sources import sources
+from riskgraph.timeline.asof import maturity
 
 
 @pytest.fixture(scope="module")
@@ -90,3 +91,17 @@ def test_a_loan_for_each_branch_and_month_makes_no_tape(loans_of):
 
 def test_a_named_borrower_may_take_a_loan_each_month(loans_of):
     assert len(loans_of(panel(), 'borrower = "id"')) == 240
+
+
+@pytest.mark.parametrize("unit", ["months", "days"])
+def test_a_term_from_a_maturity_runs_out_on_that_day(loans_of, settings_of, unit):
+    random = np.random.default_rng(0)
+    opened = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 900, 300), "D")
+    due = opened + pd.to_timedelta(random.integers(0, 4000, 300), "D")
+    rows = pd.DataFrame({"start": opened, "due": due.where(due.day != 9), "bad": 0})
+    more = f'opened = "start"\nmatures = "due"\nterm_unit = "{unit}"'
+    settings = settings_of(f'[loans]\nfile = "a"\noutcome = "bad"\n{more}')
+    found = maturity(loans_of(rows, more), settings)
+    np.testing.assert_array_equal(found, rows["due"].astype(found.dtype))
+    with pytest.raises(InputError, match="before the loan's opening"):
+        loans_of(rows.assign(due="2019-12-31"), more)

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from riskgraph.errors import InputError
 from riskgraph.intake.parsing.cells import NO_QUANTITY, Column, Sheet, matches, quoted, replaced
+from riskgraph.intake.parsing.dates import read_times
 from riskgraph.intake.parsing.kinds import infer_kind
 from riskgraph.intake.parsing.labels import (
     NO,
@@ -18,8 +19,9 @@ from riskgraph.intake.parsing.labels import (
     values_of,
 )
 from riskgraph.intake.parsing.numbers import in_months, read_numbers
+from riskgraph.intake.parsing.periods import in_its_century
 from riskgraph.intake.settings import Loans, Value
-from riskgraph.moments import known_at
+from riskgraph.moments import DAY, DAYS_PER_MONTH, add_months, known_at
 
 UNITS = {
     "months": {r"m|mos?|mons?|mths?|months?": 1, r"y|yrs?|years?": 12},
@@ -80,6 +82,18 @@ def read_terms(sheet: Sheet, name: str, unit: str) -> np.ndarray:
                 scale[spelled] = size
                 texts = pc.if_else(spelled, replaced(texts, pattern, r"\1"), texts)
     return read_numbers(sheet, replace(column, texts=texts)) * scale[column.codes]
+
+
+def terms_until(sheet: Sheet, name: str, opened: pd.Series, loans: Loans) -> pd.Series:
+    """Terms from the dates of maturity, in the settings' unit. A month's fraction is kept."""
+    column, start = sheet[name], opened.dt.normalize()
+    due = pd.Series(in_its_century(column, read_times(sheet, column, period_end=False), opened))
+    sheet.refuse(name, due < start, f"that is before the loan's opening in {loans.opened}")
+    if loans.term_unit == "days":
+        return (due - start) / DAY
+    months = 12.0 * (due.dt.year - start.dt.year) + (due.dt.month - start.dt.month)
+    months -= add_months(start, months) > due
+    return months + (due - add_months(start, months)) / DAY / DAYS_PER_MONTH
 
 
 def read_benchmark(sheet: Sheet, name: str, as_text: bool) -> pd.Series:

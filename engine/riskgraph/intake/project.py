@@ -158,6 +158,8 @@ def _conflicts(settings: Settings) -> Iterator[str]:
     yield from _default_conflicts(settings)
     yield from _model_conflicts(settings)
     yield from _derived_conflicts(settings)
+    if settings.loans.matures and (settings.loans.term or not settings.loans.opened):
+        yield "[loans] `matures` takes the place of `term`, and needs `opened`"
     for history in settings.history:
         if (history.party is None) == (history.loan is None):
             yield f"[[history]] {history.name!r} needs exactly one of `party` and `loan`"

@@ -253,6 +253,8 @@ class ReadingPlan:
         match settings := self.settings:
             case Loans():
                 self._fill_loan_ids(sheet, frame)
+                for name in self.roles.get("matures", []):
+                    frame["term"] = loans.terms_until(sheet, name, frame["opened"], settings)
                 loans.check_loans(sheet, frame, settings)
             case Transactions():
                 rules.settle_transactions(sheet, frame, settings)
@@ -294,6 +296,6 @@ def roles_of(table: str, settings: Source) -> dict[str, list[str]]:
     keys["subject"] = keys.get("loan") or keys.get("party")
     return {
         role: listed(keys[role])
-        for role in [*ROLES[table], "period", "direction", "credit", "debit"]
+        for role in [*ROLES[table], "period", "matures", "direction", "credit", "debit"]
         if isinstance(keys.get(role), str | list)
     }

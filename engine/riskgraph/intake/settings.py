@@ -50,6 +50,7 @@ class Loans(Source):
     opened: str | None = None
     closed: str | None = None
     term: str | None = None
+    matures: str | None = None
     term_unit: Literal["months", "days"] = "months"
     defaulted: str | None = None
     outcome: str | None = None

@@ -32,8 +32,8 @@ READING_KEYS = {
 }
 # The settings that an error asks the user to add when a new file is ambiguous.
 CLARIFYING = ("date_order", "decimal", "encoding", "missing")
-# What is not known of a loan when it is applied for, and what an application can do without.
-AFTERWARDS = ("period", "closed", "defaulted", "outcome", "return", "split")
+# What is not known of a loan until it is granted, and what an application can do without.
+AFTERWARDS = ("period", "matures", "closed", "defaulted", "outcome", "return", "split")
 DISPENSABLE = ("opened", "benchmark", "lgd", "exposure", "term")
 
 

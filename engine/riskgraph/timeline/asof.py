@@ -23,7 +23,7 @@ def defaults_are_dated(settings: Settings) -> bool:
 def outcomes_are_given(settings: Settings) -> bool:
     """Whether nothing in the book says when an outcome became known."""
     loans = settings.loans
-    matures = loans.opened is not None and loans.term is not None
+    matures = loans.opened is not None and bool(loans.term or loans.matures)
     return not (defaults_are_dated(settings) or matures or loans.closed is not None)
 
 

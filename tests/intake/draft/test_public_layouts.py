@@ -165,6 +165,7 @@ def test_a_tape_alone_gives_loans_and_their_history(draft):
             "time": rows["month"].astype(int) - 500,
             "orig_time": rows["opened"].astype(int) - 500,
             "first_time": rows["opened"].astype(int) - 499,
+            "mat_time": rows["opened"].astype(int) - 380,
             "balance_time": rows["amount"] - 10 * rows["age"],
             "balance_orig_time": rows["amount"],
             "default_time": (rows["late"] > 2) * 1,
@@ -173,6 +174,7 @@ def test_a_tape_alone_gives_loans_and_their_history(draft):
     )
     assert (settings.loans.opened, settings.default.flag) == ("orig_time", "default_time")
     assert set(settings.loans.ignore) == {"first_time", "balance_time", "default_time", "bad"}
+    assert set(tables["loans"]["term"]) == {120}
     assert (len(tables["loans"]), len(tables["tape"])) == (N, 10 * N)
 
 

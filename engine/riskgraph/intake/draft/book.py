@@ -35,6 +35,7 @@ OPENED = (
 DEFAULTED = ".*(default|ch(ar)?ge?d?off|writeoff|writtenoff).*"
 CLOSED = "(?!first).*(close|closing|repaid|settled|paidoff|payoff|redemption|redeemed).*"
 TERM = "(orig|original)?(loan)?(term|duration|tenor)s?(in)?(months?|days?)?|months"
+MATURES = "(orig|original|loan)?(mat|maturity|matures)(date|dt|time|period|month|on|at)?"
 TIES = {"referral": ".*referr.*", "guarantee": ".*(guarantor|cosigner).*"}
 FIRST_PERIOD = datetime.date(2000, 1, 1)
 SPLITS = {"train", "training", "valid", "validation", "val", "test"}
@@ -92,6 +93,9 @@ class LoanBook:
         self.defaulted = profile.pick(DEFAULTED, where=self._dates_defaults)
         self.closed = profile.pick(CLOSED, where=self._follows_opening)
         self.term = profile.pick(TERM, where=lambda found: self._terms(found) is not None)
+        # Where nothing dates the defaults, a term would put off every outcome until maturity.
+        wanted = not self.term and (self.defaulted or not self.outcome)
+        self.matures = profile.pick(MATURES, where=self._ends_term) if wanted else None
         self.ties = {
             kind: profile.pick(pattern, where=self._names_parties) for kind, pattern in TIES.items()
         }
@@ -140,6 +144,15 @@ class LoanBook:
         if opened is None or found.times is None:
             return found.is_time
         return not (found.times < opened.dt.normalize()).any()
+
+    def _ends_term(self, found: Field) -> bool:
+        """Whether a column has dates, or numbered periods, that are never before the opening."""
+        if self.opened is None:
+            return False
+        if "period_unit" not in self.profile.source:
+            return self._follows_opening(found)
+        due, opened = found.numbers, self.opened.numbers
+        return due is not None and opened is not None and not (due < opened).any()
 
     def _dates_defaults(self, found: Field) -> bool:
         """Dates before the opening stop a load, so they are used only if nothing else will do."""

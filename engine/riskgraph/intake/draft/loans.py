@@ -70,6 +70,7 @@ def _add_dates(book: LoanBook, table: DraftTable) -> None:
         table.remark("No opening date was found, so results cannot be out of time.")
     table.set("closed", book.closed and book.closed.name)
     table.set("defaulted", book.defaulted and book.defaulted.name, "when it became known")
+    table.set("matures", book.matures and book.matures.name, "as agreed at the opening")
     if book.term:
         table.set("term", book.term.name, "" if book.in_days(book.term) else "in months")
         table.set("term_unit", book.in_days(book.term) and "days")
