@@ -54,6 +54,8 @@ def test_an_override_holds_from_its_date_until_its_end_or_the_next(module_db, po
     shown = "loan.id AS loan_id, loan.grade AS grade, loan.override_reason AS override_reason"
     on_graph = query(module_db, f"MATCH (loan:RiskgraphLoan {{model_grade: 'B-'}}) RETURN {shown}")
     assert overridden(on_graph) == overridden(scores)
+    assert "B-, was overridden by Ada: Fraud" in portfolio.explain(LASTING).summary()
+    assert "None is in default." in portfolio.stress().summary()
     assert overridden(portfolio.score(LOANS.drop(columns="bad"))) == {}
 
     refresh = portfolio.refresh("2024-04-01")

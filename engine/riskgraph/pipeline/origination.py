@@ -201,8 +201,9 @@ class ApplicationModel:
             if ATTRIBUTE + column in known.loan_kinds or (strangers and hint):
                 raise InputError(f"{label} has no column {column!r}, which the model needs.{hint}")
         if strangers and (blank := [n for n in absent if ATTRIBUTE + n in self.form.kinds]):
+            who = "1 applicant is" if strangers == 1 else f"{strangers:,} applicants are"
             log.warning(
-                f"{strangers:,} applicants are not in the parties file, so they are scored without "
+                f"{who} not in the parties file, so they are scored without "
                 f"{', '.join(blank)}; the applications may have those columns."
             )
 

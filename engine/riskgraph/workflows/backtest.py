@@ -205,6 +205,8 @@ def _count_overrides(overridden: pd.DataFrame, grades: Grades) -> dict[str, int]
 
 def _printed(table: pd.DataFrame, first: list[str]) -> str:
     shown = table[[*first, *PRINTED]].rename(columns={"forecast_defaults": "forecast"})
+    # With no default, a small p-value is the prior's alone, and would read as a failure.
+    shown["p_value"] = shown["p_value"].where(shown["defaults"] > 0)
     patterns = dict.fromkeys(["scores", "defaults"], "{:,}") | {"forecast": "{:,.1f}"}
     patterns |= dict.fromkeys(["pd", "rate"], "{:.2%}") | dict.fromkeys(
         ["auc", "p_value"], "{:.3f}"

@@ -124,6 +124,9 @@ class Explanation:
             f"pd {score['pd']:.4f}, grade {score['grade']}: {score['decision']} "
             f"(cutoff {self.cutoff:.4f})"
         )
+        if why := score.get("override_reason"):
+            who = f" by {score['override_by']}" if score["override_by"] else ""
+            yield f"The model's grade, {score['model_grade']}, was overridden{who}: {why}"
         if score.get("referral"):
             yield f"Referred: {score['referral']}."
         if not np.isclose(self.loan_pd, score["pd"]):

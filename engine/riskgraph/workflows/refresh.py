@@ -187,7 +187,8 @@ def _first_listed(watchlist: pd.DataFrame) -> list[str]:
     """Lines that fit a screen, with as much of `because` as there is room for."""
     shown = watchlist[["loan_id", "pd_before", "pd", "expected_loss_rise"]]
     shown = shown.rename(columns={"expected_loss_rise": "loss_rise"})
-    lines = printed(shown.assign(loss_rise=shown["loss_rise"].map(figure))).splitlines()
+    rises = [f"{rise:,.0f}" if abs(rise) >= 100 else figure(rise) for rise in shown["loss_rise"]]
+    lines = printed(shown.assign(loss_rise=rises)).splitlines()
     room = max(SCREEN - len(lines[0]) - 2, 20)
     texts = ["because", *watchlist["because"]]
     return [
