@@ -72,7 +72,7 @@ def stopped_on(
 
 def _period(table: pd.DataFrame) -> np.timedelta64:
     """The usual gap between a history's dates. Yearly accounts arrive in a season, then pause."""
-    dates = np.sort(table["date"].unique()) if "known" in table else np.empty(0)
+    dates: np.ndarray = np.sort(table["date"].unique()) if "known" in table else np.empty(0)
     return np.median(np.diff(dates)) if len(dates) > 1 else SHORTEST
 
 
