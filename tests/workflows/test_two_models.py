@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from chromium import layout_faults
 from riskgraph import Portfolio
 from workflows.projects import answer, project, read, refusal, run
 
@@ -95,6 +96,10 @@ def test_both_are_reported_on_one_page(folder, trained):
     assert set(re.findall(r'(?:href="|url\()#([^")]*)', page)) <= set(ids)
     points = [read(folder / f"{prefix}scorecard.csv") for prefix in ("monitoring-", "")]
     assert [table["model"][0] for table in points] == names(trained)
+
+
+def test_the_joined_report_of_two_scorecards_fits_a_phone_and_a4(chromium, folder, trained):
+    assert layout_faults(chromium, folder / "report.html") == []
 
 
 def test_the_test_pools_a_borrowers_loans_as_score_does(folder, trained):

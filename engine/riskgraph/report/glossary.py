@@ -8,11 +8,14 @@ TERMS = {
     "itself, and each failure gets one chance to bring down each neighbour.",
     "cascade pd": "The chance of default from a row's prior and its contagion together. It is a "
     "feature of the model, and not the final pd.",
+    "combination": "A difference or ratio of two features that the ensemble found and validated.",
     "community": "A group of parties that trade more with each other than with the rest.",
     "connected clients": "Borrowers that count as one risk, being joined by control, a guarantee "
     "or dependence on one payer.",
     "contagion": "The chance that a party is brought down by the failure of others.",
     "cutoff": "The pd from which a loan is rejected, or a party flagged for churn.",
+    "derived column": "A feature that `[derived]` works out from a loan's and its borrower's "
+    "columns.",
     "ecl": "Expected credit loss: the discounted pd \N{MULTIPLICATION SIGN} exposure "
     "\N{MULTIPLICATION SIGN} lgd of the next 12 months "
     "in stage 1, and of the loan's life otherwise.",
