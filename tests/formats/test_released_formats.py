@@ -53,15 +53,16 @@ def test_a_stored_book_and_model_give_their_scores_again(db, tmp_path, stored):
     staged = portfolio.ecl().loans.set_index("loan_id")
     assert staged["score"][expected["loan_id"]].tolist() == pytest.approx(expected["pd"], abs=1e-6)
     assert staged["ecl"].between(0, staged["exposure"] * staged["lgd"]).all()
-    assert Registry(tmp_path).trial(portfolio.models()["model"].item()).columns
+    assert all(Registry(tmp_path).trial(model).columns for model in portfolio.models()["model"])
 
     _assert_it_exports(portfolio)
 
     later = 'replace(book.catalog, $date, \'"date":"2030-01-31"\')'
     date = f'"date":"{read_header(db).catalog.date}"'
     query(db, f"MATCH (book:RiskgraphBook) SET book.catalog = {later}", date=date)
-    with pytest.raises(RiskgraphError, match=r"stops on .* goes on to 2030-01-31"):
-        portfolio.score()
+    for command in (portfolio.score, portfolio.stress, portfolio.ecl):
+        with pytest.raises(RiskgraphError, match=r"stops on .* goes on to 2030-01-31"):
+            command()
 
     query(db, "MATCH (book:RiskgraphBook) SET book.format = 99")
     with pytest.raises(RiskgraphError, match="upgrade riskgraph"):
