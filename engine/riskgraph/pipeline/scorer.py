@@ -125,8 +125,8 @@ class Scorer:
 
     def probabilities(self, rows: pd.DataFrame, X: pd.DataFrame, share: bool = True) -> np.ndarray:
         """Each row's pd. Unless `share`, none is pooled with those of its borrower's other rows."""
-        probability = self.model.estimator.predict_proba(X)[:, 1]
-        return pooled(probability, [rows["borrower"]], share and self.model.pools)
+        votes = self.decider.vote.cast(self.decider.widened(arrays(X)), len(X))
+        return pooled(chance_of(votes.log_odds), [rows["borrower"]], share and self.model.pools)
 
     def decisions(self, rows: pd.DataFrame, probability: np.ndarray) -> pd.DataFrame:
         """The columns that every score file starts with."""
