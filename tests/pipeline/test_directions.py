@@ -24,13 +24,13 @@ SOURCES = {
 }
 
 
-def directions_of(target="default", **sections):
+def directions_of(target="default", ages=(), **sections):
     layer, source = (
         dict(zip(SOURCES, part, strict=True)) for part in zip(*SOURCES.values(), strict=True)
     )
     measured = Measured(pd.DataFrame(columns=list(SOURCES), dtype=float), layer, source, set(), {})
     settings = Settings.model_validate({"loans": {"file": "loans.csv"}})
-    return Directions.of(measured, settings.model_copy(update=sections), target, {})
+    return Directions.of(measured, settings.model_copy(update=sections), target, dict(ages))
 
 
 def test_a_column_binds_what_is_made_from_it():
@@ -62,6 +62,12 @@ def test_a_cross_frees_a_column_unless_it_must_be_one_way():
     with pytest.raises(InputError, match="'late_payments' move the pd either way"):
         directions_of(thin_file=crossed)
     assert directions_of(thin_file=crossed, monotone={"late_payments": "free"}).bound == []
+
+
+def test_an_age_cannot_reach_the_hazards_as_a_trait():
+    network = Settings(loans={"file": "a"}, network={"traits": ["age"]}).network
+    with pytest.raises(InputError, match="Being older never counts against a person"):
+        directions_of(ages={"age": "descending"}, network=network)
 
 
 def test_the_priors_keep_to_the_directions():
