@@ -42,7 +42,7 @@ def causes(familiar, X):
     [
         ({"income": -50_000}, "Income (-50,000) is far outside the range of training"),
         ({"amount": 5e6}, "Amount (5,000,000) is far outside the range of training (1000 to 34,9"),
-        ({"amount": np.inf}, "Amount (inf) is far outside"),
+        ({"amount": np.inf}, "Amount (infinite) is far outside"),
         ({"income": np.nan}, "Income is not given, which never happened in training"),
         ({"sector": "mine"}, "Sector (mine) was never seen in training"),
         ({"sector": "mine", "amount": -1}, "34,900); Sector (mine)"),
