@@ -17,10 +17,10 @@ def test_twins_in_a_file_are_two_payments_and_overlapping_files_load_once(projec
     project.configure(PAYMENTS)
     twin = "A,B,2024-03-01,10"
     project.write("pay_1", twin, twin)
-    project.write("pay_2", twin, "A,B,2024-03-01 08:00:00,10")
+    project.write("pay_2", twin, twin, "A,B,2024-03-01 08:00:00,10")
     project.load()
     assert project.paid() == {"AB": [("2024-03-01", 10)] * 3}
-    project.write("pay_3", twin, twin, twin)
+    project.write("pay_3", twin, twin, twin, "A,B,2024-03-01 08:00:00,10")
     result = project.load()
     assert project.paid() == {"AB": [("2024-03-01", 10)] * 4}
     assert result.tables["payments"] == Counts(added=1, total=4)
@@ -104,12 +104,14 @@ def test_any_run_of_loads_gives_the_payments_that_counting_does(project, monkeyp
         # An id that comes back keeps its parties and its day, or it would be another payment.
         if with_ids:
             rows = {id_: (*by_id.get(id_, row)[:3], row[3]) for id_, row in rows.items()}
-        lines = [",".join(map(str, (id_, *row))) for id_, row in rows.items()]
+        counted += Counter(rows.values())
+        # Without ids, an export speaks for its days, so it lists their earlier payments too.
+        listed = rows.items() if with_ids else enumerate(counted.elements())
+        lines = [",".join(map(str, (id_, *row))) for id_, row in listed]
         project.write(f"pay_{number}", *lines, header=WITH_IDS)
         if number % 2:
             shutil.rmtree(project.folder / ".riskgraph/cache")
         project.load()
-        counted |= Counter(rows.values())
         by_id |= rows
         expected = {}
         for payer, payee, date, amount in sorted(
