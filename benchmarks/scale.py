@@ -95,11 +95,17 @@ def time_commands(checkout: Path, folder: Path, server: psutil.Process) -> pd.Se
     timed("explain", "explain", exposed["loan_id"])
     timed("score one application", "score", "application.csv", "--out", "one.csv")
     timed("stress", "stress", exposed["borrower_id"], "--out", "stress.csv")
+    if checkout == HERE:
+        timed("stress of a segment", "stress", "--where", "sector=retail", "--odds", "2")
+        timed("exposures", "exposures", "--out", "groups.csv")
+        timed("ecl", "ecl", "--out", "ecl.csv")
     # Training has already taken the snapshot that the first score needs.
     next_day = f"{pd.Timestamp(scored['as_of']) + pd.Timedelta(days=1):%F}"
     timed("score as of a new day", "score", "--as-of", next_day, "--out", "scores.csv")
     (folder / "next").rename(folder / "payments-next.csv")
     timed("refresh", "refresh")
+    if checkout == HERE:
+        timed("backtest", "backtest")
     seconds["files to scores"] = seconds["load"] + seconds["train"] + seconds["score"]
     allowed = seconds["score as of a new day"] + seconds["load"] / 4
     print(f"  refresh over (score + load / 4): {seconds['refresh'] / allowed:.2f}")

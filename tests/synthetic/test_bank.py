@@ -10,6 +10,7 @@ from riskgraph.synthetic.bank import generate
 from riskgraph.timeline.book import Book
 from riskgraph.timeline.loan_status import LoanStatus
 from riskgraph.timeline.rows import rows_of
+from workflows.projects import only
 
 SNAPSHOT = pd.Timestamp("2022-12-31")
 
@@ -17,7 +18,7 @@ SNAPSHOT = pd.Timestamp("2022-12-31")
 def exported(bank, folder, until):
     """The bank's files on a day, read as a user's would be."""
     bank.write(folder, until)
-    settings = read_settings(folder)
+    settings = read_settings(only("monitoring", folder).folder)
     read = {s.name: s.read(folder, s.files(folder), {})[0] for s in sources(settings)}
     history = {table.name: read[table.name] for table in settings.history}
     tables = {

@@ -24,9 +24,10 @@ LEVEL_ODDS = np.array([[[0.001]], [[0.0]]])
 HORIZONS_BACK, WARM_UP_MONTHS = 3, 3
 # With so many defaults in loans' last horizon, a model's pd there is good to about a tenth.
 LATE_DEFAULTS = 300
+FEWEST_TO_LEVEL = 20
 CUT_SHORT = (
-    "{:,} loans mature within the model's horizon, and keep only the part of its pd that falls "
-    "before then."
+    "{:,} loans mature within the model's horizon, so their pds cover only the months that "
+    "they have left."
 )
 NO_NEWS = (
     "The model scores applications only, so each pd is that of the opening, carried forward to "
@@ -96,10 +97,32 @@ def forecast(scorer: Scorer, opening: Scorer, plan: pd.DataFrame, loans: pd.Inde
     cut = PdCurves.matching(odds, kind[at], age, span, whole, months, persistence).at(age, left)
     if not _knows_maturity(scorer, lives, plan):
         notes += [CUT_SHORT.format(short.sum())] if short.any() else []
+        cut = replace(cut, multiple=levelled(cut.multiple, left, short, current & ~short))
         return Forecast(cut, expected, score, first[at], hazards, notes)
     today = PdCurves.matching(odds, kind[at], age, left, score, months, persistence)
     firm = np.minimum(cut.multiple / today.multiple, 1)
     return Forecast(today, expected, score, first[at], hazards, notes, firm)
+
+
+def levelled(
+    multiple: np.ndarray, left: np.ndarray, short: np.ndarray, others: np.ndarray
+) -> np.ndarray:
+    """The multiples, with those of the `short` loans brought to the same median as the `others`.
+
+    A model can tell a loan's last months from its small balance, and scores it lower for them.
+    Stopping its curve at maturity would then count the short life twice. So the score only ranks
+    such a loan among those with as many quarters `left`, and the hazards give the level.
+
+    >>> multiple, short = np.repeat([0.5, 1.0, 1.2], [29, 1, 30]), np.arange(60) < 30
+    >>> levelled(multiple, np.where(short, 2, 24), short, ~short)[[0, 29, 30]].tolist()
+    [1.2, 2.4, 1.2]
+    """
+    if others.sum() < FEWEST_TO_LEVEL:
+        return multiple
+    alike = pd.Series(multiple).where(short).groupby((left - 1) // 3)
+    enough = short & (alike.transform("count") >= FEWEST_TO_LEVEL)
+    level = np.median(multiple[others]) / alike.transform("median")
+    return multiple * np.where(enough, level, 1)
 
 
 def watched_lives(status: LoanStatus) -> pd.DataFrame:
