@@ -104,8 +104,6 @@ def time_commands(checkout: Path, folder: Path, server: psutil.Process) -> pd.Se
     timed("score as of a new day", "score", "--as-of", next_day, "--out", "scores.csv")
     (folder / "next").rename(folder / "payments-next.csv")
     timed("refresh", "refresh")
-    if checkout == HERE:
-        timed("backtest", "backtest")
     seconds["files to scores"] = seconds["load"] + seconds["train"] + seconds["score"]
     allowed = seconds["score as of a new day"] + seconds["load"] / 4
     print(f"  refresh over (score + load / 4): {seconds['refresh'] / allowed:.2f}")

@@ -92,6 +92,14 @@ class Directions:
     def required(self) -> dict[str, str]:
         return required_by(self.rules)
 
+    @property
+    def without_outcomes(self) -> dict[str, str]:
+        """The directions that settings and names give, in which no outcome has a say."""
+        ways = {
+            name: rule.direction or arrears_direction(name) for name, rule in self.rules.items()
+        }
+        return {name: way for name, way in ways.items() if way and way != "auto"}
+
     def chosen(self, rows: pd.DataFrame, values: pd.DataFrame, label: np.ndarray) -> dict[str, str]:
         """The direction of every own feature, for the priors and the vote to share."""
         known = (label != UNLABELLED) & (rows["weight"].to_numpy() > 0)

@@ -127,6 +127,8 @@ class Explainer:
         middling = {name: self._deciles(name)[4] for name in self.model.columns}
         X = pd.DataFrame(middling | {self._cascade_pd: chances})
         added = self.model.estimator.estimator_.contributions(X)[self._cascade_pd].to_numpy()
+        if not added.any():  # Nothing is handed back from a feature that has no effect.
+            return 0.0
         spread = logit(chances) - logit(chances).mean()
         return max(float(spread @ added / (spread @ spread + 1e-9)), 1e-6)
 

@@ -79,7 +79,9 @@ class FeaturePipeline:
         contagion, monotone = None, directions.required
         if rule is not None:
             monotone = directions.chosen(rows, values, label)
-            contagion = Contagion.fit(view, rule, rows, values, label, None, monotone, neighbours)
+            # Without dates a loan's outcome must not reach its own prior, even by a direction.
+            of_priors = monotone if view.status.dated else directions.without_outcomes
+            contagion = Contagion.fit(view, rule, rows, values, label, None, of_priors, neighbours)
         network = pd.DataFrame(index=rows.index)
         if contagion is not None and measured:
             inputs = contagion.inputs(view, outcomes_seen(view, rows, label))
