@@ -74,6 +74,8 @@ class Survey:
         if len(required) == len(self.given):
             return required
         ways = {name: self._way(name) for name in self.given}
+        changes = _of_changes(ways)
+        ways |= changes
         defaults = self.rows.defaulted.sum()
         if min(defaults, len(self.rows) - defaults) >= FEWEST_OF_A_CLASS:
             gains = pd.Series({name: self.evidence[name].gain[ways[name]] for name in ways})
@@ -81,7 +83,8 @@ class Survey:
             kept.update(self.binner.fixed_bins or ())
             ways = {name: way if name in kept else "none" for name, way in ways.items()}
         chosen = {name: way for name, way in ways.items() if name not in required}
-        return ways | _bearable(chosen, self.evidence, self.probe) | required
+        bound = {name: ways[name] for name in changes}
+        return ways | _bearable(chosen, self.evidence, self.probe) | bound | required
 
     def gain(self, name: str) -> float:
         """The held-out log-likelihood that a feature adds in its direction."""
@@ -151,6 +154,20 @@ def _bearable(
         half = len(bound) // 2
         bound, chosen = bound[:half], chosen | dict.fromkeys(bound[half:], "free")
     return chosen
+
+
+def _of_changes(ways: Mapping[str, str]) -> dict[str, str]:
+    """A change goes the way of its latest value, lest a rising margin be given as a reason.
+
+    >>> _of_changes({"latest margin": "descending", "change in margin": "ascending"})
+    {'change in margin': 'descending'}
+    """
+    levels = {name: name.replace("change in ", "latest ", 1) for name in ways}
+    return {
+        name: ways[level]
+        for name, level in levels.items()
+        if level != name and ways.get(level) in SIGNS and ways[name] != "none"
+    }
 
 
 def _of_arrears(column: pd.Series, trend: Trend) -> str:
