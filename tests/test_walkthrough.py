@@ -37,7 +37,8 @@ def test_the_walkthrough_is_true(db, tmp_path):
         assert done.returncode == 0, done.stderr
         if "db stop" in command:  # The tests' shared server is not the project's own.
             return step[0]
-        return f"$ {step[1]}{done.stdout.replace(str(tmp_path), '/srv/book')}"
+        # A long path is printed on a line of its own.
+        return f"$ {step[1]}" + re.sub(rf"\s{re.escape(str(tmp_path))}", " /srv/book", done.stdout)
 
     renewed = STEP.sub(rerun, PAGE.read_text())
     if os.environ.get("RISKGRAPH_RENEW_DOCS"):
