@@ -3,12 +3,11 @@
     python benchmarks/deployment.py [REQUESTS]
 
 It trains a scorecard and an ensemble on German credit, in the server that NEO4J_URI names (which
-must be empty) or else in a private one. Times are CPU times, but for those that a client waits.
+must be empty) or else in a private one. Times are CPU times, but for a client's and a cold start's.
 """
 
 import http.client
 import json
-import resource
 import socket
 import subprocess
 import sys
@@ -109,9 +108,9 @@ def over_http(path: Path, bodies: list[str], requests: int) -> None:
 
 
 def cold(path: Path, body: str) -> None:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    start = time.perf_counter()
     subprocess.run([sys.executable, "-c", COLD, path, body], check=True)
-    taken = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    taken = time.perf_counter() - start
     print(f"from a cold Python to the first score and its exit: {taken:.2f} s")
 
 
