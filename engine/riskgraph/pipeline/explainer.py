@@ -27,7 +27,6 @@ from riskgraph.network.wording import network_phrase
 from riskgraph.pipeline.columns import arrays
 from riskgraph.pipeline.contagion import CASCADE_PD, Contagion
 from riskgraph.pipeline.drivers import CascadeShare, Reasoner
-from riskgraph.pipeline.drivers import Drivers as Drivers
 from riskgraph.pipeline.own_risk import OwnRisk
 from riskgraph.pipeline.saved_model import SavedModel
 

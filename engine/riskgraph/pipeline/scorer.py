@@ -35,6 +35,7 @@ from riskgraph.pipeline.pooling import pooled
 from riskgraph.pipeline.reason_codes import check_reason_codes
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.saved_model import SavedModel
+from riskgraph.pipeline.stale_sources import refuse_stale_sources
 from riskgraph.pipeline.view import BookView, Date, Target
 from riskgraph.store.connection import connect
 from riskgraph.store.reading import check_unchanged
@@ -98,6 +99,10 @@ class Scorer:
     def position(self) -> Position:
         """The open loans on the as-of date."""
         return position_of(self.status)
+
+    def refuse_stale_sources(self, as_of: DateLike | None) -> None:
+        """Refuse to go on if a source that this model needs has stopped while the book went on."""
+        refuse_stale_sources(self.view.db, self.view.folder, self.settings, self.model, as_of)
 
     def open_rows(self) -> pd.DataFrame:
         """A row for each of the position's performing loans, in its order."""

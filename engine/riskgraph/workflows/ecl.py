@@ -17,7 +17,6 @@ from riskgraph.pipeline.lifetime.scenarios import UNCHANGED, Outlook, read_outlo
 from riskgraph.pipeline.lifetime.stages import default_trigger, failures, stage_performing
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.scorer import Scorer, open_scorer
-from riskgraph.pipeline.stale_sources import refuse_stale_sources
 from riskgraph.progress import log
 from riskgraph.report.output import check_output, write_table
 from riskgraph.timeline.asof import DateLike
@@ -124,7 +123,7 @@ def ecl(
     if loans and curves is None:
         raise InputError("--loan chooses whose curves are written; add --curves PATH.")
     with open_scorer(folder, as_of) as scorer:
-        refuse_stale_sources(scorer.view.db, folder, scorer.settings, scorer.model, as_of)
+        scorer.refuse_stale_sources(as_of)
         view, settings, position = scorer.view, scorer.settings, scorer.position
         written = [path for path in (out, curves) if path is not None]
         for place, path in enumerate(written):

@@ -13,7 +13,7 @@ from riskgraph.moments import DAY, end_of
 from riskgraph.network.wording import counterparty_names
 from riskgraph.pipeline.applications import application_rows
 from riskgraph.pipeline.drawing import party_names
-from riskgraph.pipeline.explainer import Drivers
+from riskgraph.pipeline.drivers import Drivers
 from riskgraph.pipeline.scorer import Scorer, open_scorer
 from riskgraph.pipeline.view import Date, Target
 from riskgraph.report.templating import write_page

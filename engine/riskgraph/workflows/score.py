@@ -16,7 +16,6 @@ from riskgraph.pipeline.drawing import arrows_of, drawn_parties, party_names
 from riskgraph.pipeline.overrides import by_borrower
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.scorer import Scorer, open_scorer
-from riskgraph.pipeline.stale_sources import refuse_stale_sources
 from riskgraph.pipeline.view import Target
 from riskgraph.pipeline.watchlist import ScoreDrivers
 from riskgraph.progress import log
@@ -114,7 +113,7 @@ def score(
         if applications is not None:
             scoring = score_rows(*application_rows(scorer, applications, as_of), applications=True)
         else:
-            refuse_stale_sources(scorer.view.db, folder, scorer.settings, scorer.model, as_of)
+            scorer.refuse_stale_sources(as_of)
             scoring = score_book(scorer)
             if target == "default":
                 groups = groups_of(scorer.view, scorer.settings, scorer.position)

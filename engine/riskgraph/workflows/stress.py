@@ -14,7 +14,6 @@ from riskgraph.network.contagion.losses import Shock, StressTest
 from riskgraph.pipeline.lifetime.scenarios import UNCHANGED, read_outlook
 from riskgraph.pipeline.scorer import Scorer, open_scorer
 from riskgraph.pipeline.segments import Segment, Where
-from riskgraph.pipeline.stale_sources import refuse_stale_sources
 from riskgraph.progress import log
 from riskgraph.report.output import check_output, printed, write_table
 from riskgraph.timeline.asof import DateLike
@@ -139,7 +138,7 @@ def stress(
     """
     failed, segment = list(dict.fromkeys(parties)), Segment.of(where, odds)
     with open_scorer(folder, as_of) as scorer:
-        refuse_stale_sources(scorer.view.db, folder, scorer.settings, scorer.model, as_of)
+        scorer.refuse_stale_sources(as_of)
         if out is not None:
             check_output(out, folder, scorer.settings)
         ids, edges, priors = _network(scorer)
