@@ -13,7 +13,7 @@ LEVEL = 0.05
 MOST_BANDS = 10
 DEFAULTS_PER_BAND = 5
 MOST_PERIODS = 24
-PARTS = ["train", "refit", "test", "unlabelled"]
+PARTS = ["train", "young", "refit", "test", "unlabelled"]
 
 
 def jeffreys(rows: pd.DataFrame, group: np.ndarray | pd.Series) -> pd.DataFrame:

@@ -17,8 +17,10 @@ from riskgraph.report.backtest import PARTS
 
 BLUE, ORANGE, GREEN, RED, GREY = "#1f5fa8", "#d9822b", "#2a8a6e", "#b8402f", "#b4bdc7"
 SCORE_COLOURS = {"model": BLUE, "own": ORANGE, "benchmark": GREEN}
-PART_COLOURS = dict(zip(PARTS, [BLUE, GREEN, ORANGE, GREY], strict=True))
-PART_NAMES = dict(zip(PARTS, ["Training", "Final fit only", "Test", "Unlabelled"], strict=True))
+PART_COLOURS = dict(zip(PARTS, [BLUE, "#7fa9d8", GREEN, ORANGE, GREY], strict=True))
+PART_NAMES = dict(
+    zip(PARTS, ["Training", "Young", "Final fit only", "Test", "Unlabelled"], strict=True)
+)
 DASHED: dict[str, Any] = {"linestyle": (0, (4, 3)), "linewidth": 1.2}
 PD_TICKS = np.array([0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1])
 LETTERS_ACROSS = 51  # about as many as fit along the x axis

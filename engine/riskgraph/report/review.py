@@ -67,7 +67,10 @@ class Review:
 
     @cached_property
     def parts(self) -> pd.DataFrame:
-        return backtest.by_part(self.table, "snapshot" if self.monitoring else "opened")
+        table = self.table
+        label = table["label"].mask(table["part"] == "young", table["training_label"])
+        when = "snapshot" if self.monitoring else "opened"
+        return backtest.by_part(table.assign(label=label), when)
 
     @cached_property
     def periods(self) -> dict[str, pd.DataFrame]:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from riskgraph.intake.settings import Settings
@@ -15,6 +15,7 @@ from riskgraph.timeline.defaults import default_spells
 from riskgraph.timeline.tapes import comebacks, resolved, tapes, watched
 
 UNLABELLED = -1
+Months: TypeAlias = pd.Series | int
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,14 @@ class LoanStatus:
     def _comebacks(self) -> pd.DataFrame:
         return comebacks(self.book, self.settings, self.ended)
 
+    @cached_property
+    def _editions(self) -> list[pd.Timestamp]:
+        """When each tape's first and last reports became known, if only tapes give defaults."""
+        if self.settings.loans.defaulted is not None:
+            return []
+        found = [tape for each in (True, False) for tape in tapes(self.book, self.settings, each)]
+        return [time for reports in found for time in reports["known"].agg(["min", "max"])]
+
     def in_default(self, date: pd.Timestamp | None) -> pd.DataFrame:
         """The spells of default that were running at the end of `date`."""
         spells, moment = self.spells, end_of(date)
@@ -75,22 +84,38 @@ class LoanStatus:
 
     def recorded_from(self) -> pd.Timestamp:
         """Return the time from which defaults are on record; earlier, all loans would look good."""
-        found = [tape for each in (True, False) for tape in tapes(self.book, self.settings, each)]
-        if found and self.settings.loans.defaulted is None:
-            return min(reports["known"].min() for reports in found)
+        if self._editions:
+            return min(self._editions)
         return self.spells["start"].min() - pd.DateOffset(months=1)
 
-    def label(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def recorded_until(self) -> pd.Timestamp:
+        """Return the moment up to which defaults are on record."""
+        return end_of(max(self._editions, default=self.book.date))
+
+    def horizon_start(self, rows: pd.DataFrame) -> pd.Series:
+        """The midnight from which each row's months are counted."""
+        return rows["moment"] if self.monitoring else rows["moment"].dt.normalize() + DAY
+
+    def next_default(self, rows: pd.DataFrame) -> pd.Series:
+        """When each row's loan next went into default; missing if it has not."""
+        pairs = rows[["id", "moment"]].rename_axis("row").reset_index()
+        pairs = pairs.merge(self.spells, left_on="id", right_on="loan")
+        # A default stamped with a day alone can precede, by the clock, an opening on that day.
+        later = pairs[pairs["start"] >= pairs["moment"].dt.normalize()]
+        return later.groupby("row")["start"].min().reindex(rows.index)
+
+    def label(self, rows: pd.DataFrame, months: Months | None = None) -> pd.DataFrame:
         """Each row's `label` (1 bad, 0 good, -1 unlabelled) and the moment it was `known`.
 
         A row is labelled only once its whole horizon has passed, even if it is already bad:
         defaults show before repayments do, so labelling early would overstate the default rate.
-        `known` is missing where the book does not say.
+        `known` is missing where the book does not say. `months` stands in for the horizon.
         """
         if not defaults_are_dated(self.settings):
             outcome, known = rows["outcome"], self._end_of_life(rows)
         elif self.dated:
-            outcome, known = self._default_within_horizon(rows)
+            months = self.settings.model.horizon_months if months is None else months
+            outcome, known = self._default_within(rows, months)
         else:
             outcome, known = self._ever_defaulted(rows), pd.Series(pd.NaT, rows.index, TIME)
         label = outcome.mask(known > end_of(self.book.date)).fillna(UNLABELLED).astype(int)
@@ -106,14 +131,9 @@ class LoanStatus:
             return defaulted
         return rows["outcome"].mask(defaulted == 1, 1.0)
 
-    def _default_within_horizon(self, rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-        start = rows["moment"] if self.monitoring else rows["moment"].dt.normalize() + DAY
-        known = add_months(start, self.settings.model.horizon_months)
-        pairs = rows[["id"]].assign(first=rows["moment"], end=known).rename_axis("row")
-        pairs = pairs.reset_index().merge(self.spells, left_on="id", right_on="loan")
-        # A default stamped with a day alone can precede, by the clock, an opening on that day.
-        inside = (pairs["start"] >= pairs["first"].dt.normalize()) & (pairs["start"] < pairs["end"])
-        bad = pd.Series(np.where(rows.index.isin(pairs["row"][inside]), 1.0, 0.0), rows.index)
+    def _default_within(self, rows: pd.DataFrame, months: Months) -> tuple[pd.Series, pd.Series]:
+        known = add_months(self.horizon_start(rows), months)
+        bad = (self.next_default(rows) < known).astype(float)
         undated_default = (rows["outcome"] == 1) & ~within(rows["id"], self.spells["loan"])
         if self.settings.loans.defaulted is None:
             bad = bad.where(watched(self.book, self.settings, rows, known))

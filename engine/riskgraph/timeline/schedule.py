@@ -66,6 +66,30 @@ def monitoring_dates(
     return _spread(start, test_start - horizon, limit - len(test)) + test
 
 
+def young_dates(
+    first: pd.Timestamp,
+    as_of: pd.Timestamp,
+    horizon: int,
+    limit: int,
+    test_from: pd.Timestamp | None,
+) -> list[pd.Timestamp]:
+    """As `monitoring_dates`, but up to half are month ends whose horizon has only begun.
+
+    >>> dates = young_dates(*pd.to_datetime(["2022-08-31", "2023-12-31"]), 12, 6, None)
+    >>> [f"{date:%Y-%m}" for date in dates]
+    ['2022-08', '2022-12', '2023-03', '2023-06', '2023-09']
+    """
+    now, start = (as_of + DAY).to_period("M") - 1, first.to_period("M")
+    asked = [] if test_from is None else [(now - test_from.to_period("M")).n]
+    ages = dict.fromkeys([*asked, horizon // 2, 3 * horizon // 4, horizon // 4])
+    young = [month_end(now - age) for age in ages if 0 < age < horizon and now - age >= start]
+    young = young[: limit // 2]
+    # Snapshots that lie close together would count the oldest loans several times over.
+    room = 1 + max((now - start).n - horizon, 0) // max(horizon // 4, 1)
+    older = monitoring_dates(first, as_of, horizon, min(limit - len(young), room), test_from)
+    return sorted([*older, *young])
+
+
 def _spread(start: pd.Period, end: pd.Period, count: int) -> list[pd.Timestamp]:
     back = np.unique(np.linspace(0, (end - start).n, count).round().astype(int))
     return [month_end(end - int(months)) for months in back[::-1]]

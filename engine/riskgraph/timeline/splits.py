@@ -29,13 +29,17 @@ SPLIT_NAMES = {
 
 @dataclass(frozen=True)
 class Split:
-    """Masks over the rows. `unlabelled` marks rows without an outcome that training may use."""
+    """Masks over the rows. `unlabelled` marks rows without an outcome that training may use.
+
+    Training may also use what those rows had shown by the moment `known_by`, if there is one.
+    """
 
     train: np.ndarray
     test: np.ndarray
     unlabelled: np.ndarray
     out_of_time: bool
     method: str
+    known_by: pd.Timestamp | None = None
 
 
 def lottery(keys: pd.Series | pd.Index, seed: int, purpose: str) -> np.ndarray:
@@ -61,6 +65,46 @@ def split_rows(rows: pd.DataFrame, model: ModelSettings, dated: bool) -> Split:
         split = _by_borrower(rows, labelled, model.seed)
     else:
         split = _by_time(rows, labelled, model) or _by_opening(rows, labelled, model)
+    return checked(rows, split)
+
+
+def split_young_by_time(rows: pd.DataFrame, model: ModelSettings) -> Split | None:
+    """Hold out a later period of a young book, to be judged on the `months` seen so far.
+
+    Rows are labelled by those months, and a bad one says when that `showed`. The period holds about
+    a quarter of the defaults and, if it can, half a horizon. None if there are too few defaults.
+    """
+    labelled, bad = (rows["label"] != UNLABELLED).to_numpy(), rows[rows["label"] == 1]
+    monitoring, half = model.scoring == "monitoring", model.horizon_months // 2
+    days = bad["moment"] if monitoring else bad["moment"].dt.to_period("M").dt.start_time
+    ranks = {}
+    for start in days.unique() if model.test_from is None else [_test_from(model)]:
+        before, after = bad[bad["showed"] <= start], bad[bad["moment"] >= start]
+        train, test = before["id"].nunique(), after["id"].nunique()
+        if train >= MIN_TO_TRAIN and test >= (MIN_TO_TEST if model.test_from is None else 1):
+            ranks[start] = after["months"].max() < half, abs(test / (train + test) - TEST_SHARES[0])
+    if not ranks:
+        return None
+    start = min(sorted(ranks), key=ranks.__getitem__)
+    train, test = _either_side(rows, labelled, start)
+    if monitoring:
+        # The next few months' defaults are mostly loans already in arrears, and too easy to tell.
+        test = test & (rows["months"] >= min(half, rows["months"][test].max())).to_numpy()
+    return _out_of_time(rows, train, test, start, model)
+
+
+def split_young_by_borrower(rows: pd.DataFrame, seed: int, now: pd.Timestamp) -> Split:
+    """Hold out a quarter of the borrowers of a young book that is too small to be split by time."""
+    labelled = (rows["label"] != UNLABELLED).to_numpy()
+    _require(rows, labelled, MIN_TO_TRAIN + MIN_TO_TEST, "The book")
+    split, matured = _by_borrower(rows, labelled, seed), (rows["known"] <= now).to_numpy()
+    method = "by borrower; not out of time, which needs more defaults"
+    running = split.unlabelled | (split.train & ~matured)
+    return Split(split.train & matured, split.test, running, False, method, now)
+
+
+def checked(rows: pd.DataFrame, split: Split) -> Split:
+    """The split, if each side has enough of both outcomes."""
     _require(rows, split.train, MIN_TO_TRAIN, f"The training set ({split.method})")
     _require(rows, split.test, 1, f"The test set ({split.method})")
     return split
@@ -139,11 +183,20 @@ def _by_time(rows: pd.DataFrame, labelled: np.ndarray, model: ModelSettings) -> 
         representative = asked or train.sum() >= 0.2 * labelled.sum()
         enough = _rarer(rows, train) >= least
         if representative and enough and _rarer(rows, test) >= (1 if asked else MIN_TO_TEST):
-            running = (rows["moment"] < start).to_numpy() & ~train
-            seen = "snapshot" if model.scoring == "monitoring" else "moment"
-            method = f"out of time, from {rows[seen][test].min():%Y-%m-%d}"
-            return Split(train, test, running, True, method)
+            return _out_of_time(rows, train, test, start, model)
     return None
+
+
+def _out_of_time(
+    rows: pd.DataFrame,
+    train: np.ndarray,
+    test: np.ndarray,
+    start: pd.Timestamp,
+    model: ModelSettings,
+) -> Split:
+    running = (rows["moment"] < start).to_numpy() & ~train
+    first = rows["snapshot" if model.scoring == "monitoring" else "moment"][test].min()
+    return Split(train, test, running, True, f"out of time, from {first:%Y-%m-%d}", start)
 
 
 def _test_from(model: ModelSettings) -> pd.Timestamp:

@@ -77,10 +77,8 @@ class Training:
     def table(self) -> pd.DataFrame:
         """The modelling table: ids, label, part, held-out pd, and every candidate feature."""
         found = self.findings
-        label = found.table["label"]
-        table = found.table.assign(
-            label=label.astype("Int64").mask(label < 0), held_out_pd=found.held_out.rows["pd"]
-        )
+        labels = found.table.filter(like="label").astype("Int64")
+        table = found.table.assign(**labels.mask(labels < 0), held_out_pd=found.held_out.rows["pd"])
         return table.join(found.X.rename(columns={name: f"{name} (feature)" for name in table}))
 
     def to_dict(self) -> dict[str, Any]:

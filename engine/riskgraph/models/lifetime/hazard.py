@@ -71,9 +71,9 @@ class SeasonedHazards(BaseEstimator):
         X = _matrix(X, len(duration))
         self.centre_, self.oldest_ = X.mean(axis=0), int(duration.max())
         kinds, kind = np.unique(X, axis=0, return_inverse=True)
-        watched, *exits = _life_table(kind, len(kinds), entry, duration, event)
+        watched, *exits = life_table(kind, len(kinds), entry, duration, event)
         cells = np.nonzero(watched)
-        terms = np.hstack([_seasoning(cells[1]), self._effects(kinds[cells[0]], cells[1] < EARLY)])
+        terms = np.hstack([seasoning(cells[1]), self._effects(kinds[cells[0]], cells[1] < EARLY)])
         defaults, prepayments = (counts[cells] for counts in exits)
         fits = [
             self._fit_exit(terms, defaults, watched[cells]),
@@ -92,7 +92,7 @@ class SeasonedHazards(BaseEstimator):
         X, ages = _matrix(X, 1), np.arange(KNOTS[-1] + 1)
         steps, slopes = np.split(self.coef_, [len(KNOTS) - 1], axis=1)
         early, later = (slopes @ self._effects(X, np.full(len(X), on)).T for on in (True, False))
-        curve = self.intercept_[:, None] + steps @ _seasoning(ages).T
+        curve = self.intercept_[:, None] + steps @ seasoning(ages).T
         return curve[:, None, :] + np.where(ages < EARLY, early[..., None], later[..., None])
 
     def cumulative_pd(self, X: Any, months: int, age: int = 0) -> np.ndarray:
@@ -117,12 +117,12 @@ class SeasonedHazards(BaseEstimator):
         return fit_logistic(rows, left[used], weight[used].astype(float), ridge=self.step**-2)
 
 
-def _seasoning(ages: np.ndarray) -> np.ndarray:
+def seasoning(ages: np.ndarray) -> np.ndarray:
     """How far each age has come between each pair of knots, from 0 to 1."""
     return np.clip((ages[:, None] - KNOTS[:-1]) / np.diff(KNOTS), 0, 1)
 
 
-def _life_table(
+def life_table(
     kind: np.ndarray, kinds: int, entry: np.ndarray, duration: np.ndarray, event: np.ndarray
 ) -> list[np.ndarray]:
     """The loans watched, the defaults and the prepayments, by kind of loan and month of age."""

@@ -1,5 +1,6 @@
 """Whether a newly trained model validates at least as well as the current one."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -71,6 +72,9 @@ def _on_new_test(view: BookView, study: Study, current: SavedModel) -> np.ndarra
     )
     if was != now or current.held_out["out_of_time"] != study.sample.split.out_of_time:
         return None
+    # A book that has matured is tested on earlier loans than when it was young.
+    if _first_day(study.sample.split.method) < _first_day(current.held_out["split"]):
+        return None
     trial, sample = Registry(view.folder).trial(current.version), study.sample
     rows, settings = sample.rows[sample.split.test], view.configured
     try:
@@ -82,3 +86,8 @@ def _on_new_test(view: BookView, study: Study, current: SavedModel) -> np.ndarra
         return None
     probability = trial.estimator.predict_proba(X)[:, 1]
     return pooled(probability, [rows["borrower"], rows["moment"]], study.model.pools)
+
+
+def _first_day(split: str) -> list[str]:
+    """The day from which a split, in words, holds rows out; empty if it is not by time."""
+    return re.findall(r"\d{4}-\d\d-\d\d", split)

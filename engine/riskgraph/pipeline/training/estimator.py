@@ -32,7 +32,7 @@ def fit_estimator(
         random_state=model.seed,
         monotone=among(monotone, X.columns),
     )
-    label, weight = sample.outcomes(held_out)
-    used = sample.fitted_on(held_out) & (weight > 0)
+    used = sample.fitted_on(held_out)
+    rows = sample.seen(held_out).loc[used, ["label", "weight", "borrower"]]
     cutoff = SemiSupervisedCutoff(estimator, model.cost_ratio, random_state=model.seed)
-    return cutoff.fit(X[used], label[used], weight[used], sample.rows["borrower"].to_numpy()[used])
+    return cutoff.fit(X[used], *(column.to_numpy() for _, column in rows.items()))

@@ -83,8 +83,9 @@ class Findings:
     Attributes:
         target: `"default"` or `"churn"`.
         table: The modelling table, a row for each loan at each moment: `loan_id`, `borrower_id`,
-            `opened`, `snapshot`, `label` (-1 for none), `part` (`train`, `test`, `refit` or
-            `unlabelled`) and `weight` (0 where not drawn).
+            `opened`, `snapshot`, `label` (-1 for none), `part` (`train`, `young`, `test`, `refit`
+            or `unlabelled`) and `weight` (0 where not drawn). `training_label` and `refit_label`
+            are what the tested and the saved model learned from, young rows included.
         X: Every candidate feature of those rows, as the held-out model saw them.
         estimator: The saved model, refitted on every label. `layers` names its features.
         importance: Of the tested model's features, on the test rows.
@@ -125,7 +126,7 @@ class Findings:
         """The comparison with the lender's own score, if there is one to compare with."""
         if self.settings.loans.benchmark is None:
             return None
-        train = self.table[self.table["part"] == "train"]
+        train = self.table.assign(label=self.table["training_label"]).query("label >= 0")
         return compare_with_benchmark(train, self.held_out.rows)
 
     @property

@@ -42,7 +42,6 @@ from riskgraph.pipeline.training.screening import screen_columns
 from riskgraph.pipeline.view import BookView, Date, Target
 from riskgraph.progress import log
 from riskgraph.timeline.asof import has_records
-from riskgraph.timeline.loan_status import UNLABELLED
 
 UNPLACED = (
     "The loans have no dates, so every dated record counts as known before their outcomes. Any "
@@ -119,7 +118,8 @@ def run_study(
     returns = None
     if settings.loans.return_ is not None:
         log.info("Comparing forecasts of return")
-        returns = study_returns(view.db, sample.rows, values, sample.split, settings, graph)
+        matured, split = sample.whole_horizons()
+        returns = study_returns(view.db, matured, values, split, settings, graph)
 
     layers = selection.criterion_layers(settings.criteria, families, trial, measured)
     inputs = _inputs(choice.columns, pipeline, FACTOR_GROUP in kept.values(), returns, measured)
@@ -155,7 +155,7 @@ def run_study(
         version=model.version,
         as_of=view.date,
         settings=settings,
-        table=_identified(sample),
+        table=sample.table(),
         X=table.X,
         estimator=estimator,
         layers=model.layers,
@@ -173,6 +173,7 @@ def run_study(
         returns=returns.table if returns else None,
         notes=[
             *([UNPLACED] if has_records(settings) and not view.status.dated else []),
+            *sample.notes,
             *protection.notes,
             *_untried(choice, table),
             *(pipeline.similarity.notes if pipeline.similarity else []),
@@ -224,8 +225,9 @@ def _final_pipeline(
         similarity = fit_similarity(view, values[seen], sample.rows["id"][seen], directions.bound)
     label, rule = sample.labels(held_out=False), trial.contagion.rule if trial.contagion else None
     neighbours = trial.contagion.neighbours.only(kept) if trial.contagion else None
+    rows = sample.seen(held_out=False)
     return FeaturePipeline.fit(
-        view, sample.rows, values, label, directions, rule, similarity, uses_ties(kept), neighbours
+        view, rows, values, label, directions, rule, similarity, uses_ties(kept), neighbours
     )
 
 
@@ -252,15 +254,9 @@ def _test(
         own = np.full(len(rows), sample.rows["label"][sample.split.train].mean())
     elif choice.without_network != choice.columns:
         own = scored(fitted(choice.without_network))
-    scores = _identified(sample).loc[test, ["loan_id", "borrower_id", "label"]]
+    scores = sample.table().loc[test, ["loan_id", "borrower_id", "label"]]
     scores = scores.assign(pd=full, pd_without_network=own, benchmark=rows["benchmark"])
     return HeldOut(scores, estimator, sample.split.method, sample.split.out_of_time)
-
-
-def _identified(sample: Sample) -> pd.DataFrame:
-    rows = sample.rows.rename(columns={"id": "loan_id", "borrower": "borrower_id"})
-    columns = ["loan_id", "borrower_id", "opened", "snapshot", "label", "part", "weight"]
-    return rows.assign(part=sample.parts())[[*columns, "benchmark"]]
 
 
 def _inputs(
@@ -303,8 +299,8 @@ def _spreads(
     X: pd.DataFrame, estimator: SemiSupervisedCutoff, sample: Sample, settings: Settings
 ) -> list[dict[str, Any]]:
     """The distributions of the labelled rows' pd and of each feature, to measure drift from."""
-    used = sample.fitted_on(held_out=False) & (sample.rows["label"] != UNLABELLED)
-    rows, X = sample.rows[used], X[used]
+    used = sample.usual()
+    rows, X = sample.seen(held_out=False)[used], X[used]
     keys = [rows["borrower"], rows["moment"]]
     scores = pooled(estimator.predict_proba(X)[:, 1], keys, shares_pd(settings))
     columns = [pd.Series(scores), *(column for _, column in X.items())]
