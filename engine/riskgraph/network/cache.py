@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from threading import Lock
+from typing import ClassVar
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
@@ -31,9 +32,10 @@ def code_version() -> str:
 class TableCache:
     """A folder of entries, each a zip of Arrow tables. The least recently used go first."""
 
+    _turns: ClassVar[dict[Path, Lock]] = {}
+
     def __init__(self, folder: Path, most_bytes: int = MOST_BYTES) -> None:
         self.folder, self.most_bytes = folder, most_bytes
-        self._turns: dict[Path, Lock] = {}
 
     def tables(
         self, key: object, compute: Callable[[], Sequence[pd.DataFrame]], part: slice = ALL

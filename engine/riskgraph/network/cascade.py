@@ -16,6 +16,7 @@ from riskgraph.network.contagion.terms import Edges, RankScale, Scales
 from riskgraph.network.propagation.pairs import either
 from riskgraph.network.propagation.solver import brought_down, propagate
 from riskgraph.network.snapshot import Snapshot
+from riskgraph.threads import one_blas_thread, side_by_side
 
 if TYPE_CHECKING:
     from riskgraph.store.connection import Database
@@ -25,6 +26,7 @@ __all__ = ["Cascade", "Case", "PartyState", "group_of"]
 METHODS = {"gradient": fitting.by_gradient, "grid": fitting.on_grid, "constant": fitting.constant}
 # These sum up the other features. With few defaults to learn from, the others only blur them.
 CORE = ("cascade pd", "contagion", "contagion from defaulters")
+AROUND = "neighbourhood risk"
 DECIMALS = 9
 # The edges that are left out add at most this much hazard to a party, were all to fire at once.
 NEGLIGIBLE = 0.005
@@ -38,7 +40,7 @@ def group_of(column: str) -> str:
     >>> [group_of(name) for name in ("contagion", "contagion through links", "customers' mean pd")]
     ['cascade', 'neighbourhood risk', 'neighbourhood risk']
     """
-    return "cascade" if column in CORE else "neighbourhood risk"
+    return "cascade" if column in CORE else AROUND
 
 
 @dataclass
@@ -61,6 +63,8 @@ class Cascade:
         Each term's weight, keyed by what it applies to and its attribute. An absent one is 0.
     scales_ : Scales
         The rank scales of parties' traits and of links' weights.
+    loss_ : float
+        The negative log posterior of the weights, on the cases that they were fitted to.
 
     Examples
     --------
@@ -78,6 +82,7 @@ class Cascade:
     stable_only: bool = False
     weights_: fitting.Weights = field(init=False, repr=False)
     scales_: Scales = field(init=False, repr=False)
+    loss_: float = field(init=False, repr=False, compare=False, default=np.inf)
 
     def __post_init__(self) -> None:
         if self.weights not in METHODS or self.seeds not in ("scores", "defaults"):
@@ -85,29 +90,24 @@ class Cascade:
                 f"weights is one of {', '.join(METHODS)}, and seeds is scores or defaults."
             )
 
-    def fit(self, cases: Sequence[Case]) -> "Cascade":
+    def fit(self, cases: Sequence[Case], start: "Cascade | None" = None) -> "Cascade":
         """Learn the edges' weights, and the prior's level and slope with them.
 
-        Cases that do not show contagion convincingly give a cascade without edges.
+        Cases that do not show contagion convincingly give a cascade without edges. The
+        search is shorter if it can `start` from a cascade that was fitted on similar cases.
         """
         self.weights_, self.scales_ = {PRIOR_SLOPE: 1.0}, Scales({}, {})
         if cases:
             traits = pd.concat([case.state.traits for case in cases])
             ties = [case.snapshot.ties for case in cases]
-            links = pd.concat([own[~own["payment"].astype(bool)] for own in ties])
+            links = pd.concat([own[["kind", "weight"]][~own["payment"]] for own in ties])
             self.scales_ = Scales.learn(traits, links)
             likelihood = Likelihood(cases, self.scales_, self.stable_only, self.seeds == "scores")
             if likelihood.bad.any() and not likelihood.bad.all():
-                self.weights_ = METHODS[self.weights](likelihood)
+                with one_blas_thread():
+                    method, first = METHODS[self.weights], start.weights_ if start else {}
+                    self.weights_, self.loss_ = method(likelihood, first)
         return self
-
-    def loss(self, cases: Sequence[Case]) -> float:
-        """The negative log posterior of the fitted weights on these cases."""
-        likelihood = Likelihood(cases, self.scales_, self.stable_only, self.seeds == "scores")
-        weights = np.array([self.weights_.get(key, 0) for key in likelihood.keys])
-        if self.contagious:
-            return likelihood.loss(weights)[0]
-        return likelihood.loss_without_contagion(weights[:2])[0]
 
     @property
     def contagious(self) -> bool:
@@ -143,11 +143,16 @@ class Cascade:
         return table[_worth_keeping(edges, sudden)].reset_index(drop=True)
 
     def features(
-        self, snapshot: Snapshot, party_state: PartyState, db: "Database | None" = None
+        self,
+        snapshot: Snapshot,
+        party_state: PartyState,
+        db: "Database | None" = None,
+        around: bool = True,
     ) -> pd.DataFrame:
-        """Each party's contagion features. With `db`, messages are passed in Neo4j.
+        """Each party's contagion features and, if `around`, the risk among its neighbours.
 
-        On loops these figures run high, so show users `contagion` instead.
+        With `db`, messages are passed in Neo4j. On loops these figures run high, so show
+        users `contagion` instead.
         """
         edges, hazard = self._carrying(snapshot, party_state)
         incoming = messages.incoming_hazard(
@@ -165,9 +170,10 @@ class Cascade:
             name: 1 - np.exp(-np.bincount(edges.target, incoming * chosen, len(party_state.prior)))
             for name, chosen in origins.items()
         }
-        total = {"cascade pd": either(self.priors(party_state), columns["contagion"])}
-        every_edge = Edges.of(snapshot, party_state, self.stable_only)
-        columns = total | columns | risk_around(snapshot, party_state, every_edge)
+        columns = {"cascade pd": either(self.priors(party_state), columns["contagion"])} | columns
+        if around:
+            every_edge = Edges.of(snapshot, party_state, self.stable_only)
+            columns |= risk_around(snapshot, party_state, every_edge)
         return pd.DataFrame(columns, index=snapshot.parties.index, dtype=float).round(DECIMALS)
 
     def own_shares(self, snapshot: Snapshot, party_state: PartyState) -> pd.Series:
@@ -267,11 +273,10 @@ def on_ties_that_matter(cases: Sequence[Case]) -> Cascade:
     One-off payments are many, and blur what the lasting ties show. Where the stable ties show no
     contagion, every tie stays.
     """
-    every = Cascade(seeds="defaults").fit(cases)
-    if all(case.snapshot.ties["kept"].all() for case in cases):
-        return every
-    stable = Cascade(seeds="defaults", stable_only=True).fit(cases)
-    enough = stable.contagious and stable.loss(cases) < every.loss(cases) + fitting.CONVINCING
+    ways = [False] if all(case.snapshot.ties["kept"].all() for case in cases) else [False, True]
+    fitted = side_by_side(lambda way: Cascade(seeds="defaults", stable_only=way).fit(cases), ways)
+    every, stable = fitted[0], fitted[-1]
+    enough = stable.contagious and stable.loss_ < every.loss_ + fitting.CONVINCING
     return stable if enough else every
 
 

@@ -1,8 +1,9 @@
 """The network's features for rows: from a snapshot, from priors, and from the cascade."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from riskgraph.moments import DAY, DAYS_PER_MONTH, end_of
 from riskgraph.network import cascade as cascades
 from riskgraph.network import neighbour_names
 from riskgraph.network.cascade import Cascade, Case, PartyState
-from riskgraph.network.communities.leiden import hubs
+from riskgraph.network.communities.leiden import degrees, hubs
 from riskgraph.network.contagion.summaries import RECENT_MONTHS
 from riskgraph.network.neighbours import Neighbours
 from riskgraph.network.party_features import FEATURE_GROUPS, group_of
@@ -29,6 +30,7 @@ from riskgraph.threads import QUERIES_AT_ONCE, side_by_side
 from riskgraph.timeline.loan_status import UNLABELLED
 
 BORROWER, CASCADE_PD = "borrower", "cascade pd"
+Result = TypeVar("Result")
 NOBODY = pd.Series(index=pd.Index([], dtype="str"), dtype="datetime64[s]")
 
 
@@ -44,6 +46,8 @@ class CascadeInputs:
         In a book without dates, the outcomes that may be seen, by borrower.
     safe_hubs
         Whether a hub that has never borrowed is taken never to fail.
+    safe_strangers
+        Whether every such party is, which makes the cascade one of debtors alone.
     """
 
     view: BookView
@@ -52,6 +56,7 @@ class CascadeInputs:
     traits: list[str]
     outcomes: pd.Series
     safe_hubs: bool = True
+    safe_strangers: bool = False
 
     def at(self, date: Date, blind_to: int | None = None) -> tuple[Snapshot, PartyState]:
         """The snapshot on a date, with each party's prior and default status.
@@ -85,7 +90,9 @@ class CascadeInputs:
         parties, loans = snapshot.parties.index, self.view.book.loans
         borrowers = loans["borrower"][~(loans["opened"] >= end_of(snapshot.date))]
         lent_to = within(parties, borrowers)
-        return ~lent_to if lent_to.all() else ~lent_to & hubs(snapshot.ties, len(parties))
+        if self.safe_strangers or lent_to.all():
+            return ~lent_to
+        return ~lent_to & hubs(snapshot.ties, len(parties))
 
     def _known_failures(self, parties: pd.Index, blind_to: int | None) -> np.ndarray:
         failed = (self.outcomes.reindex(parties) == 1).to_numpy()
@@ -124,34 +131,34 @@ class Contagion:
         unfitted: Cascade | None = None,
         directions: Mapping[str, str] | None = None,
         neighbours: Neighbours | None = None,
+        trial: "Contagion | None" = None,
     ) -> Self:
         """Learn from the rows whose `label` is given; `values` are their own features.
 
-        The priors keep to the `directions` of those.
+        The priors keep to the `directions` of those. A refit keeps the choices of its `trial`.
         """
-        neighbours, dated, stable_only = neighbours or Neighbours(), view.status.dated, False
-        _take_snapshots(view, rule, [date for date, _ in by_snapshot(rows)])
-        weight = rows["weight"]
+        neighbours, dated = neighbours or Neighbours(), view.status.dated
+        start, weight = trial.cascade if trial else None, rows["weight"]
+        stable_only = start.stable_only if start else None
         if dated and view.visibility.outcomes:
-            shares, stable_only = _own_shares(view, rule, rows.assign(label=label))
+            shares, stable_only = _own_shares(view, rule, rows.assign(label=label), stable_only)
             weight = weight * shares
-        unfitted = unfitted or Cascade(stable_only=stable_only)
+        unfitted = replace(unfitted or Cascade(stable_only=bool(stable_only)))
         priors = Priors.fit(rows.assign(weight=weight), values, label, view.seed, dated, directions)
         traits = _traits(view, values)
         inputs = CascadeInputs(view, rule, priors, traits, outcomes_seen(view, rows, label))
         known = label != UNLABELLED
         rows, values = rows[known].assign(label=label[known]), values[known]
         if dated:
-            cases = [
-                _dated_case(inputs, date, part, values.loc[part.index])
-                for date, part in by_snapshot(rows)
-            ]
-            return cls(rule, priors, traits, replace(unfitted).fit(cases), [], neighbours)
+            cases = for_snapshots(rows, partial(_dated_case, inputs, values))
+            return cls(rule, priors, traits, unfitted.fit(cases, start), [], neighbours)
         fold = priors.folds(rows["borrower"])
         fold_inputs = [inputs.at(view.date, number) for number in range(FOLDS)]
         cases = [_case(*fold_inputs[number], rows[fold == number]) for number in range(FOLDS)]
-        blind = [_blind_cascade(inputs, fold_inputs[k], rows, fold, k) for k in range(FOLDS)]
-        return cls(rule, priors, traits, replace(unfitted).fit(cases), blind, neighbours)
+        blind = side_by_side(
+            lambda k: _blind_cascade(inputs, fold_inputs[k], rows, fold, k), range(FOLDS)
+        )
+        return cls(rule, priors, traits, unfitted.fit(cases, start), blind, neighbours)
 
     def inputs(self, view: BookView, outcomes: pd.Series) -> CascadeInputs:
         return CascadeInputs(view, self.rule, self.priors, self.traits, outcomes, self.safe_hubs)
@@ -161,26 +168,35 @@ class Contagion:
         inputs: CascadeInputs,
         date: Date,
         db: Database | None = None,
-        groups: Collection[str] = FEATURE_GROUPS,
+        groups: Collection[str] | None = None,
     ) -> pd.DataFrame:
         """The features of each party that has a tie. With `db`, Neo4j does the sums.
 
-        Those of the snapshot itself are measured only if `groups` has one of theirs.
+        If `groups` are given, other features may be left out.
         """
         snapshot, state = inputs.at(date)
-        risk = self.cascade.features(snapshot, state, db)
-        parties = snapshot.parties.index
-        fold = np.where(within(parties, inputs.outcomes.index), self.priors.folds(parties), -1)
+        risky = groups is None or cascades.AROUND in groups
+        risk = self.cascade.features(snapshot, state, db, risky)
+        parties, fold = snapshot.parties.index, np.full(len(snapshot.parties), -1)
+        if len(inputs.outcomes):
+            fold = np.where(within(parties, inputs.outcomes.index), self.priors.folds(parties), -1)
         for number, cascade in enumerate(self.blind):
-            risk[fold == number] = cascade.features(*inputs.at(date, number), db)[fold == number]
-        attributes = party_attributes(inputs.view, date, parties, list(self.neighbours.scales))
-        outcomes = inputs.known_outcomes(parties, state)
-        around = self.neighbours.features(snapshot, attributes, outcomes, fold, db)
-        tied = np.unique(snapshot.ties[["source", "target"]])
-        if FEATURE_GROUPS.keys() & groups:
-            snapshot = inputs.view.network.snapshot(date, inputs.rule, _failed(inputs.view, date))
-        features = [snapshot.parties.drop(columns="community"), risk, around]
-        return pd.concat(features, axis=1).iloc[tied]
+            blind = cascade.features(*inputs.at(date, number), db, risky)
+            risk[fold == number] = blind[fold == number]
+        features, neighbours = [risk], self.neighbours_in(groups)
+        if neighbours.names:
+            attributes = party_attributes(inputs.view, date, parties, list(neighbours.scales))
+            outcomes = inputs.known_outcomes(parties, state)
+            features.append(neighbours.features(snapshot, attributes, outcomes, fold, db))
+        if groups is None or FEATURE_GROUPS.keys() & groups:
+            measured = inputs.view.network.snapshot(date, inputs.rule, _failed(inputs.view, date))
+            features.insert(0, measured.parties.drop(columns="community"))
+        return pd.concat(features, axis=1)[degrees(snapshot.ties, len(parties)) > 0]
+
+    def neighbours_in(self, groups: Collection[str] | None) -> Neighbours:
+        """The features of neighbours that belong to these groups, or all."""
+        names = self.neighbours.names
+        return self.neighbours.only([n for n in names if not groups or network_group(n) in groups])
 
     def with_own_risk(self, features: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
         """Finish the features that `for_rows` gave, with the rows' own `values`.
@@ -235,6 +251,11 @@ def by_snapshot(rows: pd.DataFrame) -> list[tuple[Date, pd.DataFrame]]:
     return [(None if pd.isna(date) else date, part) for date, part in parts]
 
 
+def for_snapshots(rows: pd.DataFrame, work: Callable[[Date, pd.DataFrame], Result]) -> list[Result]:
+    """The result of `work` on each snapshot's date and the rows that see it, oldest first."""
+    return side_by_side(lambda seeing: work(*seeing), by_snapshot(rows), QUERIES_AT_ONCE)
+
+
 def for_rows(borrowers: pd.Series, parties: pd.DataFrame) -> pd.DataFrame:
     """Party features for rows, to be finished by `Contagion.with_own_risk`.
 
@@ -271,12 +292,6 @@ def _failed(view: BookView, date: Date) -> pd.Series:
     return view.status.failed(date) if date is not None and timed else NOBODY
 
 
-def _take_snapshots(view: BookView, rule: EdgeRule, dates: list[Date]) -> None:
-    """Fill the cache, without features. That is faster than taking them one by one later."""
-    network, asked = view.network, [(date, rule, _failed(view, date), False) for date in dates]
-    side_by_side(lambda arguments: network.snapshot(*arguments).date, asked, QUERIES_AT_ONCE)
-
-
 def _with_defaults(view: BookView, rule: EdgeRule, date: Date) -> tuple[Snapshot, np.ndarray]:
     """The snapshot, and the months since each party's dated default, if it may be seen."""
     failed = _failed(view, date)
@@ -287,39 +302,50 @@ def _with_defaults(view: BookView, rule: EdgeRule, date: Date) -> tuple[Snapshot
     return snapshot, (days / DAYS_PER_MONTH).to_numpy(float)
 
 
-def _own_shares(view: BookView, rule: EdgeRule, rows: pd.DataFrame) -> tuple[pd.Series, bool]:
+def _own_shares(
+    view: BookView, rule: EdgeRule, rows: pd.DataFrame, stable_only: bool | None
+) -> tuple[pd.Series, bool]:
     """The share of each labelled row's risk that is its own, by a rough cascade; else 1.
 
     A firm that has just lost its main customer says little about own risk, whether it then fails
     or not. Weighing rows by this share keeps such defaults from blurring the priors.
-    Also says whether that cascade keeps to stable ties.
+    Also says whether that cascade keeps to stable ties, which it chooses unless it is told.
     """
     known = rows[rows["label"] != UNLABELLED]
-    rate, parts, cases = known["label"].mean(), by_snapshot(known), []
-    for date, part in parts:
+    rate = known["label"].mean()
+
+    def around_defaulters(date: Date, part: pd.DataFrame) -> Case:
         snapshot, months = _with_defaults(view, rule, date)
         state = PartyState(np.full(len(months), rate), months, snapshot.parties[[]])
         hit = state.failed[snapshot.ties["source"]] | state.failed[snapshot.ties["target"]]
-        cases.append(_case(replace(snapshot, ties=snapshot.ties[hit]), state, part))
-    rough = cascades.on_ties_that_matter(cases)
+        return _case(replace(snapshot, ties=snapshot.ties[hit]), state, part)
+
+    cases = for_snapshots(known, around_defaulters)
+    if stable_only is None:
+        rough = cascades.on_ties_that_matter(cases)
+    else:
+        rough = Cascade(seeds="defaults", stable_only=stable_only).fit(cases)
     shares = [
         part["borrower"].map(rough.own_shares(case.snapshot, case.state))
-        for (_, part), case in zip(parts, cases, strict=True)
+        for (_, part), case in zip(by_snapshot(known), cases, strict=True)
     ]
     return pd.concat(shares).reindex(rows.index).fillna(1), rough.stable_only
 
 
 def _case(snapshot: Snapshot, state: PartyState, rows: pd.DataFrame) -> Case:
-    label = rows.groupby("borrower")["label"].max().reindex(snapshot.parties.index)
+    label = rows.groupby("borrower", sort=False)["label"].max().reindex(snapshot.parties.index)
     return Case(snapshot, state, label.fillna(UNLABELLED).to_numpy(int))
 
 
 def _dated_case(
-    inputs: CascadeInputs, date: Date, rows: pd.DataFrame, values: pd.DataFrame
+    inputs: CascadeInputs, values: pd.DataFrame, date: Date, rows: pd.DataFrame
 ) -> Case:
     snapshot, state = inputs.at(date)
+    if inputs.view.status.monitoring:
+        return _case(snapshot, state, rows)
     # An applicant's loan comes after the snapshot, yet its prior is the risk to be explained.
-    own = inputs.priors.by_borrower(rows["borrower"], values).reindex(snapshot.parties.index)
+    own = inputs.priors.by_borrower(rows["borrower"], values.loc[rows.index])
+    own = own.reindex(snapshot.parties.index)
     prior = np.where(own.isna(), state.prior, own)
     return _case(snapshot, replace(state, prior=prior), rows)
 

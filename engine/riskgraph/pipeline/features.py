@@ -1,28 +1,16 @@
 """The learned steps between a row's own features and the table that the model sees."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from riskgraph.features.groupings import Groupings
-from riskgraph.network.neighbours import Neighbours
 from riskgraph.network.similarity.features import SimilarityFeatures, chosen_columns, factor_network
-from riskgraph.network.ties.edge_rule import EdgeRule
-from riskgraph.pipeline.contagion import (
-    Contagion,
-    by_snapshot,
-    for_rows,
-    network_group,
-    outcomes_seen,
-)
-from riskgraph.pipeline.directions import Directions, required_by
+from riskgraph.pipeline.contagion import Contagion, for_rows, for_snapshots, network_group
 from riskgraph.pipeline.view import BookView, Date
 from riskgraph.progress import log
-from riskgraph.threads import QUERIES_AT_ONCE, side_by_side
 
 FACTOR_GROUP = "factor network"
 
@@ -56,40 +44,6 @@ class FeaturePipeline:
     groupings: Groupings
     contagion: Contagion | None
     similarity: SimilarityFeatures | None
-
-    @classmethod
-    def fit(
-        cls,
-        view: BookView,
-        rows: pd.DataFrame,
-        values: pd.DataFrame,
-        label: np.ndarray,
-        directions: Directions,
-        rule: EdgeRule | None,
-        similarity: SimilarityFeatures | None = None,
-        measured: bool = True,
-        neighbours: Neighbours | None = None,
-    ) -> tuple[Self, FeatureTable]:
-        """Learn from the rows whose `label` is given, and make the table of all the rows.
-
-        Unless `measured`, the table goes without the features of payments and links.
-        """
-        groupings = Groupings(view.settings)
-        added = groupings.fit_transform(values, label, view.book, rows["weight"], rows["borrower"])
-        contagion, monotone = None, directions.required
-        if rule is not None:
-            monotone = directions.chosen(rows, values, label)
-            # Without dates a loan's outcome must not reach its own prior, even by a direction.
-            of_priors = monotone if view.status.dated else directions.without_outcomes
-            contagion = Contagion.fit(view, rule, rows, values, label, None, of_priors, neighbours)
-        network = pd.DataFrame(index=rows.index)
-        if contagion is not None and measured:
-            inputs = contagion.inputs(view, outcomes_seen(view, rows, label))
-            network = network_features(rows, partial(contagion.party_features, inputs))
-        pipeline = cls(list(values.columns), groupings, contagion, similarity)
-        table = pipeline.join(values, added, network, rows["id"])
-        rules = directions.of_network(table.network_groups)
-        return pipeline, replace(table, monotone=monotone | required_by(rules))
 
     def join(
         self, values: pd.DataFrame, added: pd.DataFrame, network: pd.DataFrame, loans: pd.Series
@@ -132,12 +86,7 @@ def network_features(
     rows: pd.DataFrame, party_features: Callable[[Date], pd.DataFrame]
 ) -> pd.DataFrame:
     """Each row's features from the snapshot that it sees, in training and in scoring alike."""
-
-    def measured(seeing: tuple[Date, pd.DataFrame]) -> pd.DataFrame:
-        date, part = seeing
-        return for_rows(part["borrower"], party_features(date))
-
-    parts = side_by_side(measured, by_snapshot(rows), QUERIES_AT_ONCE)
+    parts = for_snapshots(rows, lambda date, part: for_rows(part["borrower"], party_features(date)))
     return pd.concat(parts).reindex(rows.index)
 
 

@@ -79,7 +79,10 @@ class Training:
         found = self.findings
         labels = found.table.filter(like="label").astype("Int64")
         table = found.table.assign(**labels.mask(labels < 0), held_out_pd=found.held_out.rows["pd"])
-        return table.join(found.X.rename(columns={name: f"{name} (feature)" for name in table}))
+        view = found.features.view
+        with connect(view.folder) as db:
+            X = replace(found.features, view=replace(view, db=db)).table().X
+        return table.join(X.rename(columns={name: f"{name} (feature)" for name in table}))
 
     def to_dict(self) -> dict[str, Any]:
         facts = {scoring: each._facts() for scoring, each in self.models.items()}

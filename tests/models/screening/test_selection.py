@@ -33,8 +33,14 @@ def test_noise_is_not_charged_with_what_later_groups_gained(verdicts):
 class Scripted:
     """Validation in which each column adds its value to the AUC, with a standard error of 0.01."""
 
-    def scores(self, X):
-        return X.iloc[0].sum()
+    def coded(self, X):
+        return X.to_numpy()
+
+    def scores(self, matrix):
+        return matrix.sum()
+
+    def improved(self, scores, matrix):
+        return scores + matrix.sum()
 
     def gain(self, challenger, holder):
         return challenger - holder, (challenger - holder) / 0.01

@@ -10,6 +10,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from network.small_books import NOBODY, PAYMENTS, link, monthly, network_of
+from riskgraph.network.communities import rule_search
 from riskgraph.network.communities.history import publish_history
 from riskgraph.network.communities.leiden import modularity
 from riskgraph.network.communities.rule_search import RuleTrial, Search
@@ -108,3 +109,17 @@ def test_a_planted_history_is_recovered_and_published(db, tmp_path):
     assert (young["size"], young["stability"], str(young["since"])) == (3, 1, "2023-10-31")
     assert sorted(str(node.get("ended")) for node in nodes.values()) == ["2023-11-30", "None"]
     assert db.driver.execute_query("MATCH (c:Community) RETURN c").records
+
+
+def test_a_large_network_is_searched_on_a_miniature_that_is_as_noisy(db, tmp_path, monkeypatch):
+    economy = generate(firms=1000, months=24, contagion=0, noise=1.5)
+    payments = economy.payments[PAYMENTS]
+    whole = network_of(db, tmp_path / "whole", payments).learn_rule(economy.date)
+    monkeypatch.setattr(rule_search, "MINIATURE", 400)
+    monkeypatch.setattr(rule_search, "COARSE_SCALE", 128)
+    network = network_of(db, tmp_path / "small", payments)
+    rule = network.learn_rule(economy.date)
+    assert rule.search["communities"][0] < whole.search["communities"][0] / 2
+    assert rule.search["kept"][0] == pytest.approx(whole.search["kept"][0], rel=0.1)
+    found = network.snapshot(economy.date, rule, NOBODY).parties["community"].loc[lambda c: c >= 0]
+    assert adjusted_rand_score(economy.chains[found.index], found) > 0.85

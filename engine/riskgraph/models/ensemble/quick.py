@@ -10,24 +10,48 @@ from scipy.special import expit
 from riskgraph.models.ensemble.boosting import GREEDY, Booster
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.ranks import Ranks
-from riskgraph.models.ensemble.regressions import rank_logistic
 from riskgraph.models.ensemble.subsamples import draw
 from riskgraph.models.estimator import DefaultClassifier, as_labels, two_classes
+from riskgraph.models.logistic import fit_logistic
 from riskgraph.models.raw_values import as_frame
 from riskgraph.models.rows import Rows
 from riskgraph.threads import one_blas_thread
 
 RIDGE = 50.0
-ROUNDS = 100
+# A penalty that holds a slope where it is put.
+RIGID = 1e9
+ROUNDS = 40
 # No rows are held out to stop on. A split's gain is about a chi-squared statistic, so a floor on
 # it lets the trees die away once only noise is left.
 SETTINGS = GREEDY | {
-    "learning_rate": 0.12,
-    "num_leaves": 24,
+    "learning_rate": 0.2,
+    "num_leaves": 16,
+    "max_bin": 63,
     "lambda_l2": 3,
     "bagging_freq": 0,
     "min_gain_to_split": 3.5,
 }
+
+
+def quick_member(
+    rows: Rows, matrix: np.ndarray, seed: int, trees: bool, offset: bool = False
+) -> Member:
+    """A regression on a matrix of ranks, with `trees` on top.
+
+    If `offset`, the first column holds another model's log-odds, which this one only adds to.
+    """
+    first = (np.arange(matrix.shape[1]) == 0) & offset
+    ridge = np.where(first, RIGID, RIDGE)
+    with one_blas_thread():
+        slopes, intercept = fit_logistic(
+            matrix, rows.defaulted, rows.weight, ridge=ridge, prior=first.astype(float)
+        )
+    member = Member(intercept, rank_slopes=slopes)
+    if not trees:
+        return member
+    booster = Booster(rows, matrix, member, SETTINGS | {"seed": seed})
+    booster.grow(ROUNDS // 2 if offset else ROUNDS)
+    return booster.member(booster.size)
 
 
 class QuickModel(DefaultClassifier):
@@ -51,13 +75,7 @@ class QuickModel(DefaultClassifier):
         rows = Rows.of(frame, labels == self.classes_[1], sample_weight)
         self._ranks, matrix = Ranks.fit(rows.frame)
         sample = draw(rows, matrix, np.zeros(len(rows), dtype=bool), self._seed())
-        with one_blas_thread():
-            self._member = rank_logistic(sample.seen, sample.seen_matrix, RIDGE)
-        if self.trees:
-            settings = SETTINGS | {"seed": sample.seed}
-            booster = Booster(sample.seen, sample.seen_matrix, self._member, settings)
-            booster.grow(ROUNDS)
-            self._member = booster.member(booster.size)
+        self._member = quick_member(sample.seen, sample.seen_matrix, sample.seed, self.trees)
         return self
 
     def to_state(self) -> dict[str, Any]:

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from riskgraph.models.ensemble.quick import QuickModel
+from riskgraph.models.ensemble.quick import quick_member
+from riskgraph.models.ensemble.ranks import Ranks
+from riskgraph.models.ensemble.subsamples import draw
 from riskgraph.models.metrics import delong, standard_errors_ahead
 from riskgraph.models.rows import Rows
 from riskgraph.threads import side_by_side
@@ -18,6 +21,8 @@ LEAST_GAIN = 0.001
 LEAST_ERRORS = 2.3
 # Once one has passed, the network is known not to be noise, and the others are tested at 10%.
 LATER_ERRORS = 1.28
+
+FOLDS = 3
 
 Bar: TypeAlias = Callable[[float, float], bool]
 
@@ -37,22 +42,51 @@ class Validation:
     seed: int
     trees: bool = True
 
-    def scores(self, X: pd.DataFrame) -> np.ndarray:
-        """Each judged row's probability of default, from a model that did not see it."""
-        scores = np.zeros(len(X))
-        for number, fit in enumerate(self.rounds if X.shape[1] else []):
+    def coded(self, X: pd.DataFrame) -> np.ndarray:
+        """The features as a matrix of numbers, in which no outcome has a say."""
+        return Ranks.fit(X)[1] if X.shape[1] else np.empty((len(X), 0), np.float32)
+
+    def scores(self, matrix: np.ndarray) -> np.ndarray:
+        """Each row's log-odds of default, from a model that did not see its borrower."""
+        scores, usable = np.zeros(len(matrix)), np.any(self.rounds, axis=0)
+        fold = self._rows.folds(FOLDS, self.seed)
+
+        def fill(k: int) -> None:
+            scores[fold == k] = self._log_odds(matrix, usable & (fold != k), fold == k, False)
+
+        side_by_side(fill, range(FOLDS) if matrix.shape[1] else [])
+        return scores
+
+    def improved(self, scores: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """The judged rows' `scores`, with what a model of more features can add to them.
+
+        A new model of all the features would differ by chance as well, which hides small gains.
+        """
+        wider, improved = np.column_stack([scores.astype(np.float32), matrix]), scores.copy()
+        for number, fit in enumerate(self.rounds):
             judged = self.judged_in == number
-            model = QuickModel(self.seed, self.trees).fit(X[fit], self.label[fit], self.weight[fit])
-            scores[judged] = model.predict_proba(X[judged])[:, 1]
-        return scores[self.judged_in >= 0]
+            improved[judged] = self._log_odds(wider, fit, judged, True)
+        return improved
 
     def gain(self, challenger: np.ndarray, holder: np.ndarray) -> tuple[float, float]:
-        """How much more AUC the challenger has, and that in standard errors."""
+        """How much more AUC the challenger has on the judged rows, and that in standard errors."""
         judged = np.flatnonzero(self.judged_in >= 0)
-        borrower = pd.factorize(self.borrower.iloc[judged], sort=True)[0]
-        rows = Rows(pd.DataFrame(), self.label[judged], self.weight[judged], borrower, judged, 1.0)
-        gain = delong(challenger, rows)[0] - delong(holder, rows)[0]
-        return gain, standard_errors_ahead(challenger, holder, rows)
+        new, old, rows = challenger[judged], holder[judged], self._rows.take(judged)
+        return delong(new, rows)[0] - delong(old, rows)[0], standard_errors_ahead(new, old, rows)
+
+    @cached_property
+    def _rows(self) -> Rows:
+        position, unit = np.arange(len(self.label)), self.weight[self.label == 1].mean()
+        borrower = pd.factorize(self.borrower, sort=True)[0]
+        featureless = pd.DataFrame(index=position)
+        return Rows(featureless, self.label * 1.0, self.weight / unit, borrower, position, unit)
+
+    def _log_odds(
+        self, matrix: np.ndarray, fit: np.ndarray, judged: np.ndarray, offset: bool
+    ) -> np.ndarray:
+        sample = draw(self._rows, matrix, ~fit, self.seed)
+        member = quick_member(sample.seen, sample.seen_matrix, self.seed, self.trees, offset)
+        return member.log_odds(self._rows.frame[judged], matrix[judged])
 
 
 def clear(gain: float, errors: float) -> bool:
@@ -100,44 +134,49 @@ class _Search:
     def __init__(
         self, X: pd.DataFrame, base: list[str], groups: dict[str, list[str]], validation: Validation
     ) -> None:
-        self.X, self.columns, self.groups, self.validation = X, list(base), groups, validation
-        self.held = self._scores([]) if groups else np.empty(0)
+        self.validation, self.kept = validation, [validation.coded(X[base])]
+        coded = side_by_side(lambda columns: validation.coded(X[columns]), groups.values())
+        self.coded = dict(zip(groups, coded, strict=True))
         self.verdicts: dict[str, tuple[float, float, bool]] = {}
+
+    @cached_property
+    def held(self) -> np.ndarray:
+        return self.validation.scores(np.hstack(self.kept))
 
     def one_by_one(self, stage: list[str], first: Bar, later: Bar) -> bool:
         """Hold each group to the bar `first` or, once one is kept, `later`. Says if any was."""
-        alone = dict(zip(stage, side_by_side(lambda g: self._scores([g]), stage), strict=True))
-        promise = {group: self.validation.gain(alone[group], self.held) for group in stage}
+        promise = dict(zip(stage, self._gains([[group] for group in stage]), strict=True))
         grown = False
         for group in sorted(stage, key=lambda g: (not first(*promise[g]), -promise[g][0])):
             # A group that adds too little by itself is not worth another fit beside others.
-            if not (later if grown else first)(*promise[group]):
-                self.verdicts[group] = (*promise[group], False)
-            elif grown:
-                self._judge([group], self._scores([group]), later)
-            else:
-                grown = self._judge([group], alone[group], first)
+            again = grown and later(*promise[group])
+            gain = self._gains([[group]])[0] if again else promise[group]
+            grown |= self._judge([group], gain, later if grown else first)
         return grown
 
     def together(self, names: list[str], enough: Bar) -> None:
         """Keep these groups if their small gains add up to enough."""
         if len(names) > 1:
             alone = dict(self.verdicts)
-            if not self._judge(names, self._scores(names), enough):
+            if not self._judge(names, self._gains([names])[0], enough):
                 self.verdicts = alone
 
-    def _judge(self, names: list[str], scores: np.ndarray, enough: Bar) -> bool:
-        gain = self.validation.gain(scores, self.held)
+    def _judge(self, names: list[str], gain: tuple[float, float], enough: Bar) -> bool:
         self.verdicts |= dict.fromkeys(names, (*gain, enough(*gain)))
         if enough(*gain):
-            self.columns, self.held = self._with(names), scores
+            self.kept += [self.coded[name] for name in names]
+            del self.held
         return enough(*gain)
 
-    def _with(self, names: list[str]) -> list[str]:
-        return self.columns + [column for name in names for column in self.groups[name]]
+    def _gains(self, trials: list[list[str]]) -> list[tuple[float, float]]:
+        """What each list of groups adds to those that are kept."""
+        held, validation = self.held if trials else np.empty(0), self.validation
 
-    def _scores(self, names: list[str]) -> np.ndarray:
-        return self.validation.scores(self.X[self._with(names)])
+        def gain(names: list[str]) -> tuple[float, float]:
+            matrix = np.hstack([self.coded[name] for name in names])
+            return validation.gain(validation.improved(held, matrix), held)
+
+        return side_by_side(gain, trials)
 
 
 def _any_gain(gain: float, errors: float) -> bool:
@@ -145,4 +184,4 @@ def _any_gain(gain: float, errors: float) -> bool:
 
 
 def _likely(gain: float, errors: float) -> bool:
-    return gain > 0 and errors >= LATER_ERRORS
+    return gain >= LEAST_GAIN / 2 and errors >= LATER_ERRORS

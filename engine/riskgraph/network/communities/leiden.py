@@ -106,7 +106,7 @@ def modularity(edges: pd.DataFrame, community: np.ndarray) -> float:
     weight = edges["weight"].to_numpy()
     if not weight.any():
         return 0.0
-    volumes = np.bincount(_each_alone(community), degrees(edges, len(community), weight))
+    volumes = np.bincount(each_alone(community), degrees(edges, len(community), weight))
     inside = weight[same_community(edges, community)].sum() / weight.sum()
     return float(inside - np.square(volumes / volumes.sum()).sum())
 
@@ -121,10 +121,10 @@ def agreement(one: np.ndarray, other: np.ndarray) -> float:
 
     if (one == NONE).all() or (other == NONE).all():
         return 0.0
-    return float(adjusted_rand_score(_each_alone(one), _each_alone(other)))
+    return float(adjusted_rand_score(each_alone(one), each_alone(other)))
 
 
-def _each_alone(community: np.ndarray) -> np.ndarray:
+def each_alone(community: np.ndarray) -> np.ndarray:
     """A number of its own for each party outside the communities."""
     own = community.max(initial=NONE) + 1 + np.arange(len(community))
     return np.where(community == NONE, own, community)

@@ -27,6 +27,9 @@ FEWEST_TIES = 50
 LEAST_COVERAGE = 1 / 3
 # Without two windows, each view is a random sample of this share of the ties.
 THINNED = 0.9
+# A network of over twice this many parties is searched on a miniature of that size. It is made of
+# whole groups that are found at a coarse scale, so that few true communities are cut.
+MINIATURE, COARSE_SCALE = 4_000, 512
 
 
 @dataclass(frozen=True)
@@ -196,5 +199,27 @@ def learn(
     else:
         draws = np.random.default_rng(seed).random((2, len(present)))
         views = [present[draw < THINNED] for draw in draws]
+    if np.count_nonzero(degrees(present, parties)) > 2 * MINIATURE:
+        edges = as_edges(present[start.keeps(present)], parties)
+        with leiden.leiden(db, edges, parties, seed) as find:
+            present, *views = miniatures([present, *views], find(COARSE_SCALE), seed)
+        parties = MINIATURE
     with Judge(db, present, views, parties, seed) as judge:
         return Search(judge, present, start).run(with_floors=in_time)
+
+
+def miniatures(views: list[pd.DataFrame], group: np.ndarray, seed: int) -> list[pd.DataFrame]:
+    """The ties that start from `MINIATURE` parties, who are drawn group by group.
+
+    A tie to an outsider goes to an insider who stands in for it. To drop such ties would take most
+    of the noise out of the network, and the rule would then not learn to.
+    """
+    rng, parties = np.random.default_rng(seed), len(group)
+    luck = rng.permutation(2 * parties)[leiden.each_alone(group)]
+    untied = degrees(views[0], parties) == 0
+    place = np.argsort(np.lexsort((luck, untied)))
+    inside = place < MINIATURE
+    place = np.where(inside, place, rng.integers(MINIATURE, size=parties))
+    small = (view[inside[view["source"]]] for view in views)
+    moved = (v.assign(source=place[v["source"]], target=place[v["target"]]) for v in small)
+    return [view[view["source"] != view["target"]] for view in moved]

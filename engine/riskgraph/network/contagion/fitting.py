@@ -3,8 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.optimize import lsq_linear
 
 from riskgraph.network.contagion import terms
 from riskgraph.network.contagion.likelihood import Likelihood
@@ -12,10 +10,12 @@ from riskgraph.network.contagion.terms import DOUBLING, LEVEL, SHARE, Key
 from riskgraph.progress import log
 
 Weights = dict[Key, float]
+# The weights that were found, and their negative log posterior.
+Fit = tuple[Weights, float]
 
 MOST_STEPS = 60
 # A step that promises less log posterior than this is not worth taking.
-SETTLED = 0.005
+SETTLED = 0.02
 # Contagion is believed only if it raises the log posterior by this much.
 CONVINCING = 2.0
 TOP_SHARES = (0.01, 0.05, 0.10)
@@ -32,21 +32,21 @@ GRID: list[tuple[list[Key], list[float]]] = [
 ]
 
 
-def by_gradient(likelihood: Likelihood) -> Weights:
+def by_gradient(likelihood: Likelihood, start: Weights) -> Fit:
     """The most probable weights of all terms."""
-    return _if_convincing(likelihood, np.ones(len(likelihood.keys), dtype=bool))
+    return _if_convincing(likelihood, start, np.ones(len(likelihood.keys), dtype=bool))
 
 
-def constant(likelihood: Likelihood) -> Weights:
+def constant(likelihood: Likelihood, start: Weights) -> Fit:
     """One probability for every tie; only the timing of the failure changes it."""
     free = np.array(
         [key == (terms.EVERY, LEVEL) or key[0] == terms.TIMING for key in likelihood.keys]
     )
     free[:2] = True
-    return _if_convincing(likelihood, free)
+    return _if_convincing(likelihood, start, free)
 
 
-def on_grid(likelihood: Likelihood) -> Weights:
+def on_grid(likelihood: Likelihood, start: Weights) -> Fit:
     """The few weights that catch most defaults at the top of the list, tried one at a time."""
     weights = np.zeros(len(likelihood.keys))
     weights[:2] = likelihood.mean[:2]
@@ -57,7 +57,7 @@ def on_grid(likelihood: Likelihood) -> Weights:
         trials = [np.where(axis, value, weights) for value in values]
         weights = max(trials, key=lambda trial: gain(likelihood.chances(trial), likelihood.bad))
     prior_only = np.arange(len(weights)) < 2
-    return _named(likelihood, _descend(likelihood, likelihood.loss, weights, prior_only)[1])
+    return _named(likelihood, *_descend(likelihood, likelihood.loss, weights, prior_only))
 
 
 def gain(chance: np.ndarray, bad: np.ndarray) -> float:
@@ -71,15 +71,14 @@ def gain(chance: np.ndarray, bad: np.ndarray) -> float:
     return float(caught[tops - 1].mean() / caught[-1])
 
 
-def _if_convincing(likelihood: Likelihood, free: np.ndarray) -> Weights:
+def _if_convincing(likelihood: Likelihood, start: Weights, free: np.ndarray) -> Fit:
     """Fit the `free` weights, and keep only the prior's unless contagion clearly fits better."""
     # A term that is left out gets a prior mean of 0, so its weight of 0 costs nothing.
     likelihood.mean = likelihood.mean * free
-    loss, weights = _descend(likelihood, likelihood.loss, likelihood.mean, free)
-    plain_loss, plain = _descend(
-        likelihood, likelihood.loss_without_contagion, weights[:2], free[:2]
-    )
-    return _named(likelihood, weights if loss < plain_loss - CONVINCING else plain)
+    first = np.array(list(map(start.get, likelihood.keys, likelihood.mean)))
+    full = _descend(likelihood, likelihood.loss, first, free)
+    plain = _descend(likelihood, likelihood.loss_without_contagion, full[1][:2], free[:2])
+    return _named(likelihood, *(full if full[0] < plain[0] - CONVINCING else plain))
 
 
 def _descend(
@@ -93,8 +92,7 @@ def _descend(
     moving = np.flatnonzero(free)
     for count in range(MOST_STEPS):
         if count in (0, 3, 8):
-            everything = np.append(weights, likelihood.mean[len(weights) :])
-            curvature = likelihood.curvature(everything)[np.ix_(moving, moving)]
+            curvature = likelihood.curvature(weights)[np.ix_(moving, moving)]
         step = np.zeros(len(weights))
         room = np.array([likelihood.least[moving], likelihood.most[moving]]) - weights[moving]
         step[moving] = _newton_step(curvature, gradient[moving], room)
@@ -115,8 +113,10 @@ def _descend(
 
 def _newton_step(curvature: np.ndarray, gradient: np.ndarray, room: np.ndarray) -> np.ndarray:
     """The lowest point of the quadratic among steps between the two rows of `room`."""
+    from scipy.optimize import lsq_linear  # slow to import, and scoring has no use for it
+
     root = np.linalg.cholesky(curvature)
-    aim = -solve_triangular(root, gradient, lower=True)
+    aim = -np.linalg.solve(root, gradient)
     return lsq_linear(root.T, aim, bounds=tuple(room), method="bvls").x
 
 
@@ -129,7 +129,7 @@ def _updated(curvature: np.ndarray, step: np.ndarray, change: np.ndarray) -> np.
     return added - np.outer(expected, expected) / (expected @ step)
 
 
-def _named(likelihood: Likelihood, weights: np.ndarray) -> Weights:
+def _named(likelihood: Likelihood, loss: float, weights: np.ndarray) -> Fit:
     """The weights by key, rounded so that floating-point noise never reaches a score."""
     rounded = zip(likelihood.keys, weights.round(5).tolist(), strict=False)
-    return {key: weight for key, weight in rounded if weight}
+    return {key: weight for key, weight in rounded if weight}, loss

@@ -16,7 +16,7 @@ PRIOR_SLOPE: Key = ("own risk", "slope of the log odds")
 # The log odds about which the slope turns.
 PIVOT = -3.0
 # Above FEW_EDGES, weak edges are sampled; above MOST_EDGES, whole communities are too.
-FEW_EDGES, MOST_EDGES = 150_000, 700_000
+FEW_EDGES, MOST_EDGES = 60_000, 250_000
 
 
 def refitted(log_odds: np.ndarray, level: float, slope: float) -> np.ndarray:
@@ -33,8 +33,7 @@ class Likelihood:
     def __init__(
         self, cases: Sequence[Case], scales: Scales, stable_only: bool, from_scores: bool
     ) -> None:
-        drawn = _draw(cases, [Edges.of(case.snapshot, case.state, stable_only) for case in cases])
-        edges, labelled, stands_for = zip(*drawn, strict=True)
+        edges, labelled, stands_for = zip(*_draw(cases, stable_only), strict=True)
         first = np.cumsum([0, *(len(case.label) for case in cases)])
         start = np.repeat(first[:-1], [len(own.tie) for own in edges])
         self.source = np.concatenate([own.source for own in edges]) + start
@@ -50,7 +49,7 @@ class Likelihood:
         defaulters = {
             party
             for case, rows in zip(cases, labelled, strict=True)
-            for party in case.snapshot.parties.index[rows & (case.label == 1)]
+            for party in case.snapshot.parties.index[rows & (case.label == 1)].tolist()
         }
         self.evidence = max(len(defaulters), 1) / max(self.bad.sum(), 1)
         beliefs, self.design = _design(cases, edges, scales)
@@ -84,22 +83,21 @@ class Likelihood:
     def loss_without_contagion(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """As `loss`, for only the prior's two weights."""
         own = refitted(self.log_odds, *weights)
-        misfit, pull = self._misfit(self._log_survival(own, np.ones((1, len(self.wiring.source)))))
+        misfit, pull = self._misfit(self._log_survival(own))
         return self._with_beliefs(weights, misfit, self._by_own(own, pull))
 
     def curvature(self, weights: np.ndarray) -> np.ndarray:
-        """Roughly the Hessian of `loss`: Fisher's information, from each path's last edge."""
+        """Roughly the Hessian of either loss: Fisher's information, from each path's last edge."""
         own = refitted(self.log_odds, *weights[:2])
-        arriving = -np.expm1(-self._hazard(weights)) * self._seeds(own)[self.source]
-        into = sparse.csc_array(
-            (arriving, self.target, np.arange(len(arriving) + 1)), (len(own), len(arriving))
-        )
-        slopes = np.column_stack(
-            [own, own * (self.log_odds - PIVOT), (into @ self.design).toarray()]
-        )[self.labelled]
-        chance = self.chances(weights).clip(1e-6)
-        information = np.einsum("pi,pj->ij", slopes * ((1 - chance) / chance)[:, None], slopes)
-        return self.evidence * information + np.diag(self.deviation**-2)
+        slopes, hazard = np.column_stack([own, own * (self.log_odds - PIVOT)]), -np.log1p(-own)
+        if len(weights) > 2:
+            arriving = -np.expm1(-self._hazard(weights)) * self._seeds(own)[self.source]
+            by_term = _by_target(self.design, self.target, arriving, len(own))
+            slopes = np.hstack([slopes, by_term])
+            hazard += np.bincount(self.target, arriving, len(own))
+        odds = np.expm1(hazard[self.labelled].clip(1e-6, 50))
+        slopes = slopes[self.labelled] * np.sqrt(self.evidence / odds)[:, None]
+        return slopes.T @ slopes + np.diag(self.deviation[: len(weights)] ** -2)
 
     def _hazard(self, weights: np.ndarray) -> np.ndarray:
         return terms.hazard_of(self.design @ weights[2:]) * self.stands_for
@@ -107,12 +105,13 @@ class Likelihood:
     def _seeds(self, own: np.ndarray) -> np.ndarray:
         return np.where(self.seeding, own, self.failed)
 
-    def _log_survival(self, own: np.ndarray, spared: np.ndarray) -> np.ndarray:
+    def _log_survival(self, own: np.ndarray, spared: np.ndarray | None = None) -> np.ndarray:
         """The log of each labelled party's chance of not defaulting."""
-        starts = self.wiring.starts
-        # `reduceat` gives a party without wires the next party's first.
-        by_all = np.where(np.diff(starts) > 0, np.multiply.reduceat(spared[-1], starts[:-1]), 1)
-        return np.log(((1 - own) * by_all)[self.labelled].clip(1e-300, 1 - 1e-12))
+        survives, starts = 1 - own, self.wiring.starts
+        if spared is not None:
+            # `reduceat` gives a party without wires the next party's first.
+            survives *= np.where(np.diff(starts), np.multiply.reduceat(spared[-1], starts[:-1]), 1)
+        return np.log(survives[self.labelled].clip(1e-300, 1 - 1e-12))
 
     def _misfit(self, log_survival: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log likelihood, and its gradient by each party's log chance of survival."""
@@ -132,34 +131,44 @@ class Likelihood:
         return loss, self.evidence * gradient + surprise / deviation
 
 
+def _by_target(
+    design: sparse.csc_array, target: np.ndarray, weight: np.ndarray, parties: int
+) -> np.ndarray:
+    """The weighted sum of each term over the edges into each party."""
+    edge = design.indices
+    cells = design.data * weight[edge], target[edge], design.indptr
+    return sparse.csc_array(cells, (parties, design.shape[1])).toarray()
+
+
 def _design(
     cases: Sequence[Case], edges: Sequence[Edges], scales: Scales
-) -> tuple[dict[Key, Belief], sparse.csr_array]:
+) -> tuple[dict[Key, Belief], sparse.csc_array]:
     """The terms of all cases' edges, a column for each."""
     columns: dict[Key, list[Term]] = {}
     first = 0
     for case, own in zip(cases, edges, strict=True):
         of_ties = terms.tie_terms(case.snapshot.ties, case.state, own, scales)
         for term in chain(of_ties, terms.timing_terms(case.state, own, scales)):
-            rows = (term.rows + first).astype(np.int32)
-            columns.setdefault(term.key, []).append(term._replace(rows=rows))
+            present = np.flatnonzero(term.values)
+            rows, values = (term.rows[present] + first).astype(np.int32), term.values[present]
+            columns.setdefault(term.key, []).append(term._replace(rows=rows, values=values))
         first += len(own.source)
     parts = list(chain.from_iterable(columns.values()))
     sizes = [sum(len(part.rows) for part in column) for column in columns.values()]
     starts = np.cumsum([0, *sizes], dtype=np.int32)
     values = np.concatenate([part.values for part in parts])
     rows = np.concatenate([part.rows for part in parts])
-    design = sparse.csc_array((values, rows, starts), (first, len(columns))).tocsr()
+    design = sparse.csc_array((values, rows, starts), (first, len(columns)))
     return {key: column[0].belief for key, column in columns.items()}, design
 
 
-def _draw(
-    cases: Sequence[Case], edges: Sequence[Edges]
-) -> list[tuple[Edges, np.ndarray, np.ndarray]]:
+def _draw(cases: Sequence[Case], stable_only: bool) -> list[tuple[Edges, np.ndarray, np.ndarray]]:
     """For each case, the edges and labels to learn from, and how many edges each stands for.
 
-    The draw never looks at the labels, and keeps the expected hazard into each party that it keeps.
+    The draw never looks at the outcomes, and keeps the expected hazard into each party that it
+    keeps. It gives the same labels whether or not it is `stable_only`, so that losses compare.
     """
+    edges = list(map(_near_labels, cases))
     rng, total = np.random.default_rng(0), sum(len(own.tie) for own in edges)
     odds = [
         np.maximum(_importance(case, own), FEW_EDGES / max(total, 1)).clip(max=1)
@@ -176,8 +185,19 @@ def _draw(
             size[group] * 20 > len(group), rng.random(len(group)), rng.random(len(size))[group]
         )
         kept = (luck < share)[own.target] & (rng.random(len(chance)) < chance)
+        kept &= case.snapshot.ties["kept"].to_numpy(bool)[own.tie] | (not stable_only)
         drawn.append((own.where(kept), case.labelled & (luck < share), 1 / chance[kept]))
     return drawn
+
+
+def _near_labels(case: Case) -> Edges:
+    """The edges into labelled parties and into their counterparties, who are few among applicants.
+
+    Little hazard comes from further away.
+    """
+    edges, near = Edges.of(case.snapshot, case.state, stable_only=False), case.labelled
+    near[edges.source[near[edges.target]]] = True
+    return edges.where(near[edges.target])
 
 
 def _importance(case: Case, edges: Edges) -> np.ndarray:

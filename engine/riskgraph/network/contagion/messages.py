@@ -74,7 +74,7 @@ def incoming_hazard(
     return share * np.abs(np.log(spared))[wiring.wire]
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def forward(
     wiring: Wiring, probability: np.ndarray, prior: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -98,7 +98,7 @@ def forward(
     return spared, stands
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def backward(
     wiring: Wiring,
     probability: np.ndarray,

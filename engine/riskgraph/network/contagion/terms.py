@@ -9,6 +9,7 @@ The names of terms are the keys of saved models. Add new ones freely, but never 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -139,11 +140,12 @@ def tie_terms(
     yield _term(EVERY, LEVEL, every, 1, Belief(-2, 1.5))
     inside = ties["same_community"].to_numpy(float)[edges.tie]
     yield _term(EVERY, "in different communities", every, 1 - inside, Belief(0, 0.5))
-    yield from _payment_terms(ties, edges.where(paid), every[paid])
-    stable = _stable_trade(ties, state, edges.where(paid))
+    payments, rows = edges.where(paid), every[paid]
+    yield from _payment_terms(ties, payments, rows)
+    stable = _stable_trade(ties, state, payments)
     diluted = _doublings(stable, 0.8)
-    yield _term(VICTIM, "stable part of its trade, per doubling", every[paid], diluted, DILUTED)
-    yield from _threshold_terms(ties, state, edges.where(paid), every[paid], stable)
+    yield _term(VICTIM, "stable part of its trade, per doubling", rows, diluted, DILUTED)
+    yield from _threshold_terms(ties, state, payments, rows, stable)
     yield from _link_terms(ties, edges.where(~paid), every[~paid], scales)
     yield from _trait_terms(VICTIM, state, edges.target, every, scales, 0.3)
 
@@ -163,8 +165,10 @@ def timing_terms(state: PartyState, edges: Edges, scales: Scales) -> Iterator[Te
 def weighted(terms: Iterable[Term], weights: dict[Key, float], edges: int) -> np.ndarray:
     """The sum of the terms on each edge. One that was never learned counts for nothing."""
     total = np.zeros(edges)
-    for term in terms:
-        total[term.rows] += weights.get(term.key, 0) * term.values
+    learned = (term for term in terms if term.key in weights)
+    for _, on_same_rows in groupby(learned, lambda term: id(term.rows)):
+        run = list(on_same_rows)
+        total[run[0].rows] += sum(weights[term.key] * term.values for term in run)
     return total
 
 
@@ -215,13 +219,14 @@ def _threshold_terms(
     felt = np.nan_to_num(share * np.exp(-months / FELT_MONTHS))
     coming = np.where(np.isnan(months), share, 0)
     for side, chosen in ((CUSTOMER, edges.forward), (SUPPLIER, ~edges.forward)):
-        target = edges.target[chosen]
-        lost = np.bincount(target, felt[chosen])[target] + coming[chosen]
+        mine, target = rows[chosen], edges.target[chosen]
+        steep = np.square(np.bincount(target, felt[chosen])[target] + coming[chosen])
+        steep *= steep * steep
         for threshold in THRESHOLDS:
             # A smooth step, which is 0 on the side where a large tie usually is.
-            past = lost**6 / (lost**6 + threshold**6) - (threshold <= 0.3)
+            past = steep / (steep + threshold**6) - (threshold <= 0.3)
             attribute = f"recent losses add up past {threshold:.0%}"
-            yield _term(side, attribute, rows[chosen], past, Belief(0, 1, least=0))
+            yield _term(side, attribute, mine, past, Belief(0, 1, least=0))
 
 
 def _stable_trade(ties: pd.DataFrame, state: PartyState, edges: Edges) -> np.ndarray:
@@ -274,7 +279,6 @@ def _doublings(values: np.ndarray, usual: float) -> np.ndarray:
 def _term(
     applies_to: str, attribute: str, rows: np.ndarray, values: np.ndarray | float, belief: Belief
 ) -> Term:
-    """A term without its zeros. A missing value counts as 0, the value of a typical edge."""
-    column = np.broadcast_to(np.asarray(values, dtype=float), rows.shape)
-    present = np.abs(column) > 0
-    return Term((applies_to, attribute), rows[present], column[present], belief)
+    """A term whose missing values count as 0, the value of a typical edge."""
+    column = np.broadcast_to(np.where(np.isnan(values), 0.0, values), rows.shape)
+    return Term((applies_to, attribute), rows, column, belief)

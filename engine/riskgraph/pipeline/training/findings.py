@@ -15,6 +15,7 @@ from riskgraph.network.communities.history import CommunityHistory
 from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.pipeline.protection import Protection
 from riskgraph.pipeline.training.benchmark import Benchmark, compare_with_benchmark
+from riskgraph.pipeline.training.fitted_features import FittedFeatures
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ class Findings:
             `opened`, `snapshot`, `label` (-1 for none), `part` (`train`, `young`, `test`, `refit`
             or `unlabelled`) and `weight` (0 where not drawn). `training_label` and `refit_label`
             are what the tested and the saved model learned from, young rows included.
-        X: Every candidate feature of those rows, as the held-out model saw them.
+        X: Those rows' features as the tested model saw them. `features` can make the table that
+            also has the network's groups that validation dropped.
         estimator: The saved model, refitted on every label. `layers` names its features.
         importance: Of the tested model's features, on the test rows.
         funnel: How many loans and rows there were at each step.
@@ -105,6 +107,7 @@ class Findings:
     settings: Settings
     table: pd.DataFrame
     X: pd.DataFrame
+    features: FittedFeatures
     estimator: SemiSupervisedCutoff
     layers: dict[str, str]
     held_out: HeldOut

@@ -12,18 +12,17 @@ from scipy.sparse.csgraph import connected_components
 from riskgraph.errors import InputError, nearest
 from riskgraph.features.attributes import MONTHS_ON_BOOK
 from riskgraph.features.measure import Measured
-from riskgraph.keys import within
 from riskgraph.models.screening.selection import Validation, choose_groups, clear
 from riskgraph.moments import DAY
 from riskgraph.network.ties.edge_rule import EdgeRule
-from riskgraph.pipeline.contagion import NOBODY, outcomes_seen
+from riskgraph.pipeline.contagion import CASCADE_PD, NOBODY
 from riskgraph.pipeline.features import (
-    FACTOR_GROUP,
     FeaturePipeline,
     FeatureTable,
     factor_columns,
     network_features,
 )
+from riskgraph.pipeline.training.fitted_features import FittedFeatures
 from riskgraph.pipeline.training.sample import Sample
 from riskgraph.pipeline.view import BookView, Date
 from riskgraph.timeline.splits import validation_folds
@@ -33,6 +32,8 @@ BASE_LAYERS = ("loan", "borrower")
 # It moves every pd every month, so it must show clearly that loans season.
 SEASONING = "age of the loan"
 FEWEST_TO_COMPARE = 30
+# Groups are tried on as few snapshots as hold this many defaults, since each is costly to measure.
+ENOUGH_DEFAULTS = 800
 # Unasked, the factor network is tried on this many rows at most, and this many columns at least.
 MOST_FOR_FACTORS, FEWEST_FOR_FACTORS = 20_000, 3
 
@@ -83,7 +84,7 @@ def outcomes_reach(view: BookView, sample: Sample, rule: EdgeRule) -> bool:
     If they lie in a network of their own, a model that leans on neighbours' outcomes would
     validate well and then read their absence as good news.
     """
-    snapshot = view.network.snapshot(view.date, rule, NOBODY)
+    snapshot = view.network.snapshot(view.date, rule, NOBODY, featured=False)
     count, ends = len(snapshot.parties), snapshot.ties[["source", "target"]].to_numpy().T
     graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(count, count))
     component = connected_components(graph, directed=False)[1]
@@ -96,39 +97,37 @@ def outcomes_reach(view: BookView, sample: Sample, rule: EdgeRule) -> bool:
     return all(reached[rows].mean() >= usual / 2 for rows in judged if rows.any())
 
 
-def debtors_do_better(
-    view: BookView, sample: Sample, pipeline: FeaturePipeline, table: FeatureTable
-) -> bool:
-    """Whether a network of borrowers alone validates clearly better on the latest training rows."""
-    if pipeline.contagion is None:
+def rows_to_validate_on(sample: Sample) -> np.ndarray:
+    """The training rows of evenly spread snapshots: two, or more to hold enough defaults."""
+    rows, train = sample.rows, sample.split.train & sample.fitted_on(held_out=True)
+    dates = np.unique(rows["snapshot"][train].dropna())
+    for count in range(2, len(dates)):
+        spread = dates[np.linspace(0, len(dates) - 1, count).round().astype(int)]
+        chosen = train & rows["snapshot"].isin(spread).to_numpy()
+        if rows["borrower"][chosen & (rows["label"] == 1)].nunique() >= ENOUGH_DEFAULTS:
+            return chosen
+    return train
+
+
+def debtors_do_better(fitted: FittedFeatures, rows: pd.DataFrame, table: FeatureTable) -> bool:
+    """Whether the cascade ranks these rows clearly better if only borrowers can fail."""
+    contagion, view = fitted.pipeline.contagion, fitted.view
+    if contagion is None or not contagion.cascade.contagious or CASCADE_PD not in table.X:
         return False
-    train = sample.split.train & sample.fitted_on(held_out=True)
-    snapshots = sample.rows["snapshot"]
-    rows = sample.rows[train & ~(snapshots < snapshots[train].quantile(0.8, interpolation="lower"))]
-    inputs = pipeline.contagion.inputs(view, outcomes_seen(view, sample.rows, sample.labels(True)))
-    last = rows["snapshot"].max()
-    parties = inputs.at(None if pd.isna(last) else last)[0].parties.index
-    few = np.bincount(rows["label"], minlength=2).min() < FEWEST_TO_COMPARE
-    if few or within(parties, view.book.loans["borrower"]).all():
+    if np.bincount(rows["label"], minlength=2).min() < FEWEST_TO_COMPARE:
         return False
-    rule = replace(pipeline.contagion.rule, debtors_only=True)
-    among = partial(pipeline.contagion.party_features, replace(inputs, rule=rule))
-    debtors = network_features(rows, among)
-    debtors = pipeline.contagion.with_own_risk(debtors, table.select(pipeline.own).loc[rows.index])
-    everyone = table.X.loc[rows.index]
-    tied = [name for name, group in table.network_groups.items() if group != FACTOR_GROUP]
-    own = everyone.drop(columns=tied)
-    validation, _ = _validation(rows, view)
-    among_debtors = validation.scores(pd.concat([own, debtors.add_prefix("debtors' ")], axis=1))
-    return clear(*validation.gain(among_debtors, validation.scores(everyone)))
+    inputs = replace(fitted.inputs, safe_strangers=True)
+    debtors = network_features(rows, partial(contagion.party_features, inputs, groups=["cascade"]))
+    debtors = contagion.with_own_risk(debtors, fitted.values.loc[rows.index])
+    scores = (each[CASCADE_PD].fillna(0).to_numpy() for each in (debtors, table.X))
+    return clear(*_validation(rows, view)[0].gain(*scores))
 
 
 def choose_features(
-    view: BookView, sample: Sample, table: FeatureTable, layers: dict[str, str]
+    view: BookView, rows: pd.DataFrame, table: FeatureTable, layers: dict[str, str]
 ) -> Choice:
-    """Keep the groups of features that validation supports."""
-    train = sample.split.train & sample.fitted_on(held_out=True)
-    X = table.X[train]
+    """Keep the groups of features that validation on these rows supports."""
+    X = table.X
     varying = [name for name in X if X[name].nunique(dropna=False) > 1]
     if not varying:
         raise InputError(
@@ -143,7 +142,7 @@ def choose_features(
     for name in varying:
         if name not in base:
             groups.setdefault(group[name], []).append(name)
-    validation, method = _validation(sample.rows[train], view)
+    validation, method = _validation(rows, view)
     must_prove = {*table.network_groups.values(), SEASONING}
     verdicts = choose_groups(X, base, groups, validation, must_prove, proven=["cascade"])
     if not base and not verdicts["kept"].any():

@@ -1,7 +1,7 @@
 """All of training that writes nothing: choose, fit, test on held-out loans, and refit."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from riskgraph.intake.settings import Settings
 from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
 from riskgraph.models.drift import Spread
 from riskgraph.models.grades import Grades
+from riskgraph.network.communities.history import CommunityHistory
 from riskgraph.network.neighbours import Neighbours
 from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.pipeline.contagion import NOBODY
@@ -36,11 +37,13 @@ from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.training import selection
 from riskgraph.pipeline.training.estimator import fit_estimator
 from riskgraph.pipeline.training.findings import Findings, HeldOut, NetworkFindings
+from riskgraph.pipeline.training.fitted_features import FittedFeatures
 from riskgraph.pipeline.training.returns import ReturnStudy, study_returns
 from riskgraph.pipeline.training.sample import Sample
 from riskgraph.pipeline.training.screening import screen_columns
 from riskgraph.pipeline.view import BookView, Date, Target
 from riskgraph.progress import log
+from riskgraph.threads import side_by_side
 from riskgraph.timeline.asof import has_records
 
 UNPLACED = (
@@ -98,23 +101,39 @@ def run_study(
         snapshot, label = view.network.snapshot(rule_day, rule, NOBODY, False), sample.labels(True)
         personal = protection.personal(measured)
         neighbours = choose_neighbours(snapshot, sample.rows, values, label, personal)
-    trial, table = _trial_pipeline(
-        view, sample, values, directions, graph, rule, rule_day, neighbours
-    )
+    fitted = _trial_features(view, sample, values, directions, graph, rule, neighbours)
+    tried = selection.rows_to_validate_on(sample)
+    offered = fitted.table(chosen=tried)
+    if selection.debtors_do_better(fitted, sample.rows[tried], offered):
+        rule = view.network.learn_rule(rule_day, debtors_only=True)
+        fitted = _trial_features(view, sample, values, directions, graph, rule, neighbours)
+        offered = fitted.table(chosen=tried)
     if strict:
-        selection.check_names(view, measured, table)
+        selection.check_names(view, measured, offered)
     log.info("Validating groups of features")
-    families = selection.feature_layers(trial, table, measured)
-    choice = selection.choose_features(view, sample, table, families)
-    kept = {name: group for name, group in table.network_groups.items() if name in choice.columns}
-    log.info("Fitting on the training rows")
+    trial, families = fitted.pipeline, selection.feature_layers(fitted.pipeline, offered, measured)
+    choice = selection.choose_features(view, sample.rows[tried], offered, families)
+    kept = {name: group for name, group in offered.network_groups.items() if name in choice.columns}
     pairable = combinable(measured, protection, settings)
-    held_out = _test(view, sample, table, choice, pairable)
 
-    log.info("Refitting on every label")
-    pipeline, final = _final_pipeline(view, sample, values, directions, trial, kept)
+    def test() -> tuple[FeatureTable, HeldOut]:
+        table = fitted.table(kept.values())
+        return table, _test(view, sample, table, choice, pairable)
+
+    def refit() -> tuple[FeaturePipeline, FeatureTable, SemiSupervisedCutoff]:
+        again = _final_features(fitted, sample, kept)
+        table = again.table(kept.values())
+        X = table.select(choice.columns)
+        return (
+            again.pipeline,
+            table,
+            fit_estimator(X, sample, settings, False, table.monotone, pairable),
+        )
+
+    log.info("Testing the model, and refitting it on every label")
+    steps: list[Any] = [test, refit, lambda: rule and view.network.history(view.date, rule)]
+    (table, held_out), (pipeline, final, estimator), history = side_by_side(call, steps)
     X = final.select(choice.columns)
-    estimator = fit_estimator(X, sample, settings, False, final.monotone, pairable)
     returns = None
     if settings.loans.return_ is not None:
         log.info("Comparing forecasts of return")
@@ -146,7 +165,7 @@ def run_study(
     importance = Explainer(before_refit).importance(
         table.X[sample.split.test], values, sample.rows["borrower"], measured.layer | layers
     )
-    is_network = choice.verdicts["group"].isin(set(table.network_groups.values()))
+    is_network = choice.verdicts["group"].isin(set(offered.network_groups.values()))
     undated = sorted({measured.source[name] for name in inputs if name in measured.undated})
     if uses_ties(kept):
         undated += [f"links: {links.name}" for links in settings.links if links.date is None]
@@ -157,6 +176,7 @@ def run_study(
         settings=settings,
         table=sample.table(),
         X=table.X,
+        features=fitted,
         estimator=estimator,
         layers=model.layers,
         held_out=held_out,
@@ -168,14 +188,14 @@ def run_study(
         directions=_directions(directions, model, final),
         groups=choice.verdicts.assign(network=is_network).astype({"kept": bool}),
         validation=choice.method,
-        network=_network_findings(view, pipeline),
+        network=_network_findings(view, pipeline, history),
         coverage=coverage(view.book, sample.rows) if settings.transactions else None,
         returns=returns.table if returns else None,
         notes=[
             *([UNPLACED] if has_records(settings) and not view.status.dated else []),
             *sample.notes,
             *protection.notes,
-            *_untried(choice, table),
+            *_untried(choice, offered),
             *(pipeline.similarity.notes if pipeline.similarity else []),
             *([returns.summary(), *returns.notes] if returns else []),
         ],
@@ -183,51 +203,38 @@ def run_study(
     return Study(model, before_refit, findings, sample, X)
 
 
-def _trial_pipeline(
+def _trial_features(
     view: BookView,
     sample: Sample,
     values: pd.DataFrame,
     directions: Directions,
     graph: bool,
     rule: EdgeRule | None,
-    rule_day: Date,
     neighbours: Neighbours | None,
-) -> tuple[FeaturePipeline, FeatureTable]:
-    """The feature pipeline learned from the training rows alone, and the table it gives."""
-    label = sample.labels(held_out=True)
+) -> FittedFeatures:
+    """The feature pipeline, learned from the training rows alone."""
+    rows, label = sample.rows, sample.labels(held_out=True)
     tied, seen = rule is not None, sample.fitted_on(held_out=True)
     similarity = None
     if graph and selection.tries_factor_network(view, values[seen], directions.bound, tied):
-        similarity = fit_similarity(view, values[seen], sample.rows["id"][seen], directions.bound)
+        similarity = fit_similarity(view, values[seen], rows["id"][seen], directions.bound)
     if tied:
         log.info("Measuring the network and learning the cascade")
-    fit = partial(
-        FeaturePipeline.fit, view, sample.rows, values, label, directions, neighbours=neighbours
-    )
-    pipeline, table = fit(rule, similarity)
-    if selection.debtors_do_better(view, sample, pipeline, table):
-        rule = view.network.learn_rule(rule_day, debtors_only=True)
-        return fit(rule, similarity)
-    return pipeline, table
+    return FittedFeatures.fit(view, rows, values, label, directions, rule, similarity, neighbours)
 
 
-def _final_pipeline(
-    view: BookView,
-    sample: Sample,
-    values: pd.DataFrame,
-    directions: Directions,
-    trial: FeaturePipeline,
-    kept: dict[str, str],
-) -> tuple[FeaturePipeline, FeatureTable]:
+def _final_features(trial: FittedFeatures, sample: Sample, kept: dict[str, str]) -> FittedFeatures:
     """The same steps, learned from every row. A factor network that was asked for always stays."""
-    similarity, seen = None, sample.fitted_on(held_out=False)
-    if trial.similarity and (FACTOR_GROUP in kept.values() or view.settings.factor_network):
-        similarity = fit_similarity(view, values[seen], sample.rows["id"][seen], directions.bound)
-    label, rule = sample.labels(held_out=False), trial.contagion.rule if trial.contagion else None
-    neighbours = trial.contagion.neighbours.only(kept) if trial.contagion else None
-    rows = sample.seen(held_out=False)
-    return FeaturePipeline.fit(
-        view, rows, values, label, directions, rule, similarity, uses_ties(kept), neighbours
+    view, values, directions = trial.view, trial.values, trial.directions
+    rows, seen, similarity = sample.seen(held_out=False), sample.fitted_on(held_out=False), None
+    wanted = FACTOR_GROUP in kept.values() or view.settings.factor_network
+    if trial.pipeline.similarity and wanted:
+        similarity = fit_similarity(view, values[seen], rows["id"][seen], directions.bound)
+    tried = trial.pipeline.contagion
+    rule, neighbours = (tried.rule, tried.neighbours.only(kept)) if tried else (None, None)
+    label = sample.labels(held_out=False)
+    return FittedFeatures.fit(
+        view, rows, values, label, directions, rule, similarity, neighbours, tried
     )
 
 
@@ -307,9 +314,10 @@ def _spreads(
     return [asdict(Spread.of(column, rows["weight"].to_numpy())) for column in columns]
 
 
-def _network_findings(view: BookView, pipeline: FeaturePipeline) -> NetworkFindings | None:
+def _network_findings(
+    view: BookView, pipeline: FeaturePipeline, history: CommunityHistory
+) -> NetworkFindings | None:
     if pipeline.contagion is None:
         return None
     rule, cascade = pipeline.contagion.rule, pipeline.contagion.cascade
-    history = view.network.history(view.date, rule)
     return NetworkFindings(rule, history, cascade.table(), view.visibility.outcomes)
