@@ -105,7 +105,8 @@ class Network:
         day = _day(date)
 
         def track() -> list[pd.DataFrame]:
-            earlier = [] if day is None else windows.periods(day)[:-1]
+            borrowers = self._loans_by(day)["borrower"].nunique()
+            earlier = [] if day is None else windows.periods(day, borrowers)[:-1]
             days = [*filter(self.has_ties, earlier), day]
             partitions = side_by_side(
                 lambda period: self._partition(period, rule), days, QUERIES_AT_ONCE

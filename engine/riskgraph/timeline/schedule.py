@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from riskgraph.moments import DAY, TIME
+from riskgraph.moments import DAY, DAYS_PER_MONTH, TIME
 
-MONITORING_SNAPSHOTS = 6
+FEWEST_SNAPSHOTS, MONITORING_SNAPSHOTS = 3, 6
+# With this many defaults in a horizon, snapshots whose horizons overlap add next to nothing.
+PLENTY_OF_DEFAULTS = 500
 APPLICATION_SNAPSHOTS = 16
 # Older periods say little about today's book, and would thin out the recent ones.
 LOOKBACK_MONTHS = 72
@@ -33,6 +35,22 @@ def application_step(opened: pd.Series, limit: int) -> int:
     while last_snapshot_before(opened, step).nunique() > limit:
         step = 3 if step == 1 else 2 * step
     return step
+
+
+def monitoring_limit(
+    defaulted: pd.Series, first: pd.Timestamp, as_of: pd.Timestamp, horizon: int
+) -> int:
+    """How many snapshots to take: in a book with plenty of defaults, one for each horizon.
+
+    >>> first, as_of = pd.to_datetime(["2020-01-31", "2023-12-31"])
+    >>> days = (pd.Series(pd.date_range(first, as_of, defaults)) for defaults in (1_000, 3_000))
+    >>> [monitoring_limit(defaulted, first, as_of, 12) for defaulted in days]
+    [6, 4]
+    """
+    horizons = max((as_of - first).days / DAYS_PER_MONTH / horizon, 1)
+    if (defaulted > first).sum() < PLENTY_OF_DEFAULTS * horizons:
+        return MONITORING_SNAPSHOTS
+    return int(np.clip(np.ceil(horizons), FEWEST_SNAPSHOTS, MONITORING_SNAPSHOTS))
 
 
 def monitoring_dates(

@@ -9,8 +9,8 @@ import pandas as pd
 from riskgraph.moments import add_months
 
 DAY = pd.Timedelta(days=1)
-MONTHLY_PERIODS = 6
-HALF_YEARLY_PERIODS = 4
+# How many month ends and half-year ends a history has. In a large book each takes seconds.
+PERIODS, FEW_PERIODS, MANY_BORROWERS = (5, 4), (2, 1), 10_000
 
 
 @cache
@@ -64,14 +64,15 @@ class PaymentWindows(NamedTuple):
         return cls(*(times.astype("datetime64[D]").astype(int) for times in (*bounds, turns)))
 
 
-def periods(date: pd.Timestamp) -> list[pd.Timestamp]:
+def periods(date: pd.Timestamp, borrowers: int) -> list[pd.Timestamp]:
     """The dates at which communities are followed: half-year ends, month ends, and `date` last.
 
     They are fixed by the calendar, so next month's series shares nearly all of them.
 
-    >>> [f"{day:%y-%m-%d}" for day in periods(pd.Timestamp("2024-11-15"))][2:6]
+    >>> [f"{day:%y-%m-%d}" for day in periods(pd.Timestamp("2024-11-15"), 500)][2:6]
     ['23-06-30', '23-12-31', '24-06-30', '24-07-31']
     """
+    monthly, half_yearly = PERIODS if borrowers < MANY_BORROWERS else FEW_PERIODS
     ends = pd.date_range(end=date - DAY, periods=48, freq="ME")
-    older, recent = ends[: 1 - MONTHLY_PERIODS], ends[1 - MONTHLY_PERIODS :]
-    return [*older[older.month % 6 == 0][-HALF_YEARLY_PERIODS:], *recent, date]
+    older, recent = ends[:-monthly], ends[-monthly:]
+    return [*older[older.month % 6 == 0][-half_yearly:], *recent, date]

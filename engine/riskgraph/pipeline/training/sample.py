@@ -218,9 +218,11 @@ def _monitored(view: BookView, young: bool) -> pd.DataFrame:
     model, status = view.settings.model, view.status
     if view.date is None or status.spells.empty:
         raise InputError("The book has too few defaults: none is known by the as-of date.")
-    limit = model.snapshots or schedule.MONITORING_SNAPSHOTS
     test_from = model.test_from and pd.Timestamp(model.test_from)
     first = _first_snapshot(view, view.date)
+    failures = status.spells.drop_duplicates("borrower")["start"]
+    usual = schedule.monitoring_limit(failures, first, view.date, model.horizon_months)
+    limit = model.snapshots or (schedule.MONITORING_SNAPSHOTS if young else usual)
     plan = schedule.young_dates if young else schedule.monitoring_dates
     dates = plan(first, view.date, model.horizon_months, limit, test_from)
     if not dates:
