@@ -15,7 +15,7 @@ import pandas as pd
 from history import timed
 from riskgraph import Portfolio
 from riskgraph.store.connection import connect
-from riskgraph.store.scores import Run, publish
+from riskgraph.store.scores import Run, Scored, publish
 from riskgraph.store.server.process import PrivateServer
 from riskgraph.synthetic.bank import generate
 
@@ -28,9 +28,10 @@ def measure(folder: Path, loans: int, runs: int) -> None:
     book.load()
     book.train(last, graph=False)
     scores, scoring = timed("score", lambda: book.score(as_of=last))
+    stored = Scored(scores.set_index("loan_id"), pd.DataFrame())
     with connect(folder) as db:
         for date in earlier:
-            publish(db, Run(date, scores["model"][0]), scores, scores[:0], scores[:0])
+            publish(db, Run(date, scores["model"][0]), lambda: stored)
     refreshing = timed("refresh", book.refresh)[1]
     print(f"A refresh takes {refreshing / scoring:.2f} times as long as scoring alone.")
     timed("backtest", book.backtest)

@@ -47,9 +47,9 @@ def drivers(folder: Path) -> None:
     Portfolio(folder).train()
     with open_scorer(folder, None) as scorer:
         rows = scorer.open_rows()
-        scores, X = scorer.scores(rows)
-        split_back = scorer.drivers(rows, X, scorer.own_features(rows)).contributions
-        unsplit = scorer.model.estimator.estimator_.contributions(X)
+        voted = scorer.vote(rows)
+        scores, split_back = scorer.scores(voted), voted.drivers.contributions
+        unsplit = scorer.model.estimator.estimator_.contributions(voted.X)
     true = true_drivers(economy).loc[rows["borrower"]].set_axis(rows.index)
     rejected = scores["decision"] == "reject"
     print(f"{len(rows):,} open loans, {rejected.sum()} rejected")

@@ -1,9 +1,19 @@
-// Make, change or, where its values are null, delete the arrow from each of $keys[0] to $keys[1].
-UNWIND range(0, size($values) - 1) AS i
-MATCH (source:RiskgraphParty {id: $keys[0][i]}), (target:RiskgraphParty {id: $keys[1][i]})
+// Bring the arrows from some parties up to date. An arrow's place in the lists of scores is
+// $places[source][target]. One without a place is deleted; one without a chance is the user's own.
+UNWIND $sources AS id
+MATCH (source:RiskgraphParty {id: id})
 USING INDEX source:RiskgraphParty(id)
-USING INDEX target:RiskgraphParty(id)
-MERGE (source)-[arrow:ENDANGERS]->(target)
-SET arrow += $values[i]
-WITH arrow, i WHERE $values[i].chance IS NULL
-DELETE arrow
+WITH source, $places[id] AS places
+MATCH (source)-[arrow:ENDANGERS WHERE arrow.chance IS NOT NULL]->(target:RiskgraphParty)
+WITH arrow, places[target.id] AS i
+WITH collect(i) AS found,
+     collect(CASE WHEN i IS NULL THEN arrow END) AS gone,
+     collect(CASE WHEN arrow.chance <> $chance[i] OR arrow.share <> $share[i]
+                    OR arrow.relation <> $relation[i] THEN [arrow, i] END) AS moved
+CALL (moved) {
+  UNWIND moved AS each
+  WITH each[0] AS arrow, each[1] AS i
+  SET arrow += {chance: $chance[i], share: $share[i], relation: $relation[i]}
+}
+FOREACH (arrow IN gone | DELETE arrow)
+RETURN found, size(gone) + size(moved) AS changed

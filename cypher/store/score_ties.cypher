@@ -1,17 +1,21 @@
-// Set the scores of ties. A null removes its property. $keys has four lists, as `tie_scores`
-// gives them: the source, the target, whether it is a payment tie, and the kind of a link.
-// Each source is looked up once for all of its ties.
-UNWIND range(0, size($values) - 1) AS i
-WITH $keys[0][i] AS id, collect(i) AS rows
+// Bring the scores of the ties from some parties up to date. A tie's place in the lists of scores
+// is $places[source][target][sort], where the sort is 'PAID', or 'LINKED ' and the link's kind.
+// One without a place loses its scores, as does a link that is not in force on $day.
+UNWIND $sources AS id
 MATCH (source:RiskgraphParty {id: id})
 USING INDEX source:RiskgraphParty(id)
-UNWIND rows AS i
-MATCH (target:RiskgraphParty {id: $keys[1][i]})
-USING INDEX target:RiskgraphParty(id)
-// With both ends found first, the search starts from the one with fewer ties, and not from a hub.
-WITH i, source, target SKIP 0
-MATCH (source)-[tie:PAID|LINKED]->(target)
-WHERE CASE WHEN tie:PAID THEN $keys[2][i] AND tie.dates IS NOT NULL
-           ELSE NOT $keys[2][i] AND tie.table IS NOT NULL AND $keys[3][i] =
-             CASE WHEN tie.since > $day OR tie.ended <= $day THEN '' ELSE tie.kind END END
-SET tie += $values[i]
+WITH source, $places[id] AS places
+MATCH (source)-[tie:PAID|LINKED]->(target:RiskgraphParty)
+WITH tie, places[target.id][CASE WHEN tie:PAID THEN 'PAID'
+                                 WHEN tie.since > $day OR tie.ended <= $day THEN ''
+                                 ELSE 'LINKED ' + tie.kind END] AS i
+WHERE CASE
+  WHEN i IS NULL AND tie.probability IS NULL THEN false
+  WHEN tie.probability = $probability[i] AND tie.reverse_probability = $reverse_probability[i]
+    AND tie.kept = $kept[i] AND coalesce(tie.stability, -1) = coalesce($stability[i], -1) THEN false
+  // Any other tie is the user's own.
+  WHEN tie:PAID THEN tie.dates IS NOT NULL
+  ELSE tie.table IS NOT NULL END
+SET tie += {probability: $probability[i], reverse_probability: $reverse_probability[i],
+            stability: $stability[i], kept: $kept[i]}
+RETURN count(*) AS changed

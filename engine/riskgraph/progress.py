@@ -4,8 +4,6 @@ import logging
 from collections.abc import Collection, Iterable
 from typing import TypeVar
 
-from tqdm import tqdm
-
 T = TypeVar("T")
 
 log = logging.getLogger("riskgraph")
@@ -13,4 +11,15 @@ log = logging.getLogger("riskgraph")
 
 def track(items: Collection[T], doing: str) -> Iterable[T]:
     """Iterate with a bar on stderr, shown on a terminal once the work has taken a second."""
+    from tqdm import tqdm
+
     return tqdm(items, desc=doing, delay=1, leave=False, disable=None)
+
+
+def counted(count: int, noun: str) -> str:
+    """A number of things, in words.
+
+    >>> counted(1, "loan"), counted(1200, "loan")
+    ('1 loan', '1,200 loans')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

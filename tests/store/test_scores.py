@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 from riskgraph.errors import InputError
-from riskgraph.store import scores
-from riskgraph.store.connection import Transaction
-from riskgraph.store.scores import Run, current_run, publish, read_scores, runs
+from riskgraph.store import scores, tie_scores
+from riskgraph.store.scores import Run, Scored, current_run, publish, read_scores, runs
 from store.books import LINKS, PAYMENTS, day
 
 MARCH, APRIL = Run(day("2024-03-31"), "m1"), Run(day("2024-04-30"), "m1")
@@ -23,28 +22,36 @@ def project(project):
 
 
 def scored(level, count=2):
-    loans = {"loan_id": ["L2", "L1"], "pd": level, "decision": "accept", "grade": ["B", None]}
+    loans = pd.DataFrame({"pd": level, "decision": "accept", "grade": ["B", None]}, ["L2", "L1"])
+    parties = pd.DataFrame({"pd": level, "community": [3, 4]}, ["B", "A"])
     ties = {"source": "A", "target": "B", "payment": [True, False], "kind": ["", "owner"]}
+    ties |= {"probability": level, "reverse_probability": 0.0, "kept": True}
+    arrows = {"source": ["A", "B"], "target": ["B", "A"], "chance": level, "share": 0.5}
     return (
-        pd.DataFrame(loans).head(count),
-        pd.DataFrame({"party_id": ["B", "A"], "pd": level, "community": [3, 4]}).head(count),
-        pd.DataFrame(ties | {"probability": level, "kept": True}).head(count),
+        lambda: Scored(loans.head(count), parties.head(count)),
+        pd.DataFrame(ties).head(count),
+        pd.DataFrame(arrows).assign(relation="customer").head(count),
     )
 
 
 def on_graph(project):
     nodes = "MATCH (n) WHERE n.pd IS NOT NULL AND NOT n:RiskgraphRun RETURN n.id, n.pd"
     ties = "MATCH (a)-[r WHERE r.kept]->() RETURN a.id + type(r), r.probability"
-    return dict(project.ask(nodes) + project.ask(ties))
+    arrows = "MATCH (a)-[r:ENDANGERS WHERE r.chance > 0]->(b) RETURN a.id + b.id, r.chance"
+    found = project.ask(nodes) + project.ask(ties) + project.ask(arrows)
+    assert len(dict(found)) == len(found)
+    return dict(found)
 
 
 @pytest.mark.parametrize("at_once", [0, 10])
 def test_scores_reach_the_graph_and_stale_ones_are_cleared(project, monkeypatch, at_once):
     monkeypatch.setattr(scores, "TIES_AT_ONCE", at_once)
+    monkeypatch.setattr(tie_scores, "BATCH_SOURCES", 1)
     publish(project.db, MARCH, *scored(0.1))
-    assert on_graph(project) == dict.fromkeys(["L1", "L2", "A", "B", "APAID", "ALINKED"], 0.1)
+    everything = ["L1", "L2", "A", "B", "APAID", "ALINKED", "AB", "BA"]
+    assert on_graph(project) == dict.fromkeys(everything, 0.1)
     publish(project.db, APRIL, *scored(0.2, count=1))
-    assert on_graph(project) == dict.fromkeys(["L2", "B", "APAID"], 0.2)
+    assert on_graph(project) == dict.fromkeys(["L2", "B", "APAID", "AB"], 0.2)
     publish(project.db, APRIL, *scored(0.2, count=0))
     assert on_graph(project) == {}
     assert read_scores(project.db, APRIL).empty
@@ -71,21 +78,41 @@ def test_only_the_version_of_a_link_in_force_is_scored(project):
     assert project.ask("MATCH ()-[r:LINKED WHERE r.kept]->() RETURN r.weight") == [(2,)]
 
 
-def test_a_failure_leaves_the_old_scores_and_unchanged_ones_are_not_written(project, monkeypatch):
+def interrupted():
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("at_once", [0, 10])
+def test_a_failure_after_the_ties_leaves_the_old_scores(project, monkeypatch, at_once):
+    monkeypatch.setattr(scores, "TIES_AT_ONCE", at_once)
     publish(project.db, MARCH, *scored(0.1))
-    write = Transaction.write
+    before = on_graph(project)
+    with pytest.raises(KeyboardInterrupt):
+        publish(project.db, APRIL, interrupted, *scored(0.2)[1:])
+    assert (on_graph(project), runs(project.db)) == (before, [MARCH])
 
-    def failing(self, name, /, **params):
-        if name == "store/score_ties":
-            raise KeyboardInterrupt
-        return write(self, name, **params)
 
-    monkeypatch.setattr(Transaction, "write", failing)
+def test_too_many_ties_for_one_transaction_never_mix_two_runs(project, monkeypatch):
+    publish(project.db, MARCH, *scored(0.1))
+    monkeypatch.setattr(scores, "TIES_AT_ONCE", 0)
+    monkeypatch.setattr(scores, "put_properties", lambda *_: interrupted())
     with pytest.raises(KeyboardInterrupt):
         publish(project.db, APRIL, *scored(0.2))
-    assert (set(on_graph(project).values()), runs(project.db)) == ({0.1}, [MARCH])
-    publish(project.db, APRIL, *scored(0.1))
-    assert current_run(project.db) == APRIL
+    assert on_graph(project) == dict.fromkeys(["L1", "L2", "A", "B"], 0.1)
+
+
+def test_only_what_differs_is_written_and_the_users_own_ties_stay(project):
+    project.ask(
+        "MATCH (a {id: 'A'}), (b {id: 'B'}) "
+        "CREATE (a)-[:PAID {own: 1, probability: 0.9}]->(b), (a)-[:ENDANGERS {own: 2}]->(b)"
+    )
+
+    def changed(level, count=2):
+        return sum(tie_scores.put_tie_scores(project.db, *scored(level, count)[1:], None))
+
+    assert [changed(0.1), changed(0.1), changed(0.2), changed(0.2, count=1)] == [4, 0, 4, 2]
+    own = "MATCH ()-[r WHERE r.own > 0]->() RETURN properties(r) ORDER BY r.own"
+    assert project.ask(own) == [({"own": 1, "probability": 0.9},), ({"own": 2},)]
 
 
 def test_a_load_keeps_scores_and_a_replacement_forgets_them(project):

@@ -17,7 +17,7 @@ from riskgraph.network.communities.history import follow, publish_history
 from riskgraph.pipeline.drawing import arrows_of, drawn_parties
 from riskgraph.pipeline.network_tables import NetworkTables
 from riskgraph.store.drawing import RISK_LABELS
-from riskgraph.store.scores import Run, publish
+from riskgraph.store.scores import Run, Scored, publish
 from riskgraph.store.server.browser import browser_address
 from riskgraph.workflows.browse import browse, query_text, questions
 
@@ -148,11 +148,17 @@ def book(module_db, folder):
     )
     parties = parties.reindex(list("ABCDEFNX")).astype({"community": "Int64"})
     parties = drawn_parties(NetworkTables(parties.fillna({"contagion": 0}), TIES, BLAME))
-    parties = parties.assign(name=pd.Series({"A": "Acme"})).rename_axis("party_id").reset_index()
+    parties = parties.assign(name=pd.Series({"A": "Acme"}))
+    loans = loans.set_index("loan_id")
     earlier = loans.assign(pd=[0.1, 0.05, 0.2, 0.04, 0.5, 0.5], grade="B")
-    publish(db, Run(pd.Timestamp("2024-02-29"), "m1"), loans.assign(pd=0.0), parties, TIES)
-    publish(db, Run(MARCH, "m1"), earlier, parties, TIES)
-    publish(db, Run(APRIL, "m2"), loans, parties, TIES, arrows_of(TIES, BLAME))
+    publish(
+        db,
+        Run(pd.Timestamp("2024-02-29"), "m1"),
+        lambda: Scored(loans.assign(pd=0.0), parties),
+        TIES,
+    )
+    publish(db, Run(MARCH, "m1"), lambda: Scored(earlier, parties), TIES)
+    publish(db, Run(APRIL, "m2"), lambda: Scored(loans, parties), TIES, arrows_of(TIES, BLAME))
     publish_history(db, history)
     Portfolio(folder).exposures()
     return db

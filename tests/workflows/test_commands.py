@@ -1,5 +1,7 @@
 """The commands, on one generated economy with contagion."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from chromium import PHONE, layout_faults, opened
 from riskgraph import Portfolio
+from riskgraph.workflows.working_out import work_out
 from workflows.projects import answer, query, read, refusal, run, small_economy, write_economy
 
 
@@ -91,6 +94,18 @@ def test_an_explanation_adds_up_to_the_score(folder, economy, scores):
     first = found["counterparties"][0]["counterparty"]
     assert frozenset([first, row["borrower_id"]]) in pairs
     assert first in run(folder, "explain", row["loan_id"]).stdout
+
+
+def test_a_kept_explanation_is_the_one_that_is_worked_out(folder, scores):
+    borrower = scores["borrower_id"].value_counts().index[0]
+    for name in (scores["loan_id"][scores["contagion"].idxmax()], borrower):
+        with mock.patch("riskgraph.workflows.working_out.work_out", side_effect=AssertionError):
+            kept = Portfolio(folder).explain(name)
+        afresh = work_out(folder, name, None, "default", None)[0]
+        assert kept.summary() == afresh.summary()
+        assert kept.score == pytest.approx(afresh.score)
+        for table in ("sub_features", "votes", "counterparties"):
+            pd.testing.assert_frame_equal(getattr(kept, table), getattr(afresh, table))
 
 
 def test_browser_and_the_credit_file_show_the_explanation(folder, scores):

@@ -12,11 +12,11 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ValidationError
 
 from riskgraph.errors import InputError, nearest
+from riskgraph.files import SETTINGS_FILE
 from riskgraph.intake.expressions import columns_of, parse
 from riskgraph.intake.passwords import without_passwords
 from riskgraph.intake.settings import Repeated, Settings, Source
 
-SETTINGS_FILE = "riskgraph.toml"
 REPEATED = ("links", "events", "history")
 # Lists that may be written as their only member.
 LISTS = ("features", "ignore", "categorical", "dates", "missing", "bad", "good", "outflow")

@@ -1,19 +1,23 @@
 """The project's saved models, which of them are current, and who approved them."""
 
+from __future__ import annotations
+
 import gzip
 import json
 import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from riskgraph.errors import InputError, nearest
 from riskgraph.files import replacing
 from riskgraph.pipeline.migrations import FORMAT, migrated
-from riskgraph.pipeline.saved_model import SavedModel
-from riskgraph.pipeline.view import Target
 from riskgraph.store.locks import STATE, state_folder
+
+if TYPE_CHECKING:
+    from riskgraph.pipeline.saved_model import SavedModel
+    from riskgraph.pipeline.view import Target
 
 ENDING = ".json.gz"
 # The models that serve together: first that for open loans, last that for applications.
@@ -94,12 +98,12 @@ class Registry:
             draft.write_text(text, encoding="utf-8")
 
     def open(self, version: str) -> SavedModel:
-        return SavedModel.from_state(self.state(version), version)
+        return _opened(self.state(version), version)
 
     def trial(self, version: str) -> SavedModel:
         """A saved model as it was tested, before it was refitted on every label."""
         state = _read(self.folder / "trials" / f"{version}{ENDING}")
-        return SavedModel.from_state(state, f"{version}-trial")
+        return _opened(state, f"{version}-trial")
 
     def report(self, version: str) -> Path:
         return self.folder / "reports" / f"{version}.html"
@@ -118,6 +122,13 @@ class Registry:
     def _write(self, name: str, line_ups: list[LineUp]) -> None:
         with replacing(self.folder / name) as draft:
             draft.write_text("".join(f"{' '.join(each)}\n" for each in line_ups), encoding="utf-8")
+
+
+def _opened(state: dict[str, Any], version: str) -> SavedModel:
+    # Imported late, so that asking which model is current does not wait for the estimators.
+    from riskgraph.pipeline.saved_model import SavedModel
+
+    return SavedModel.from_state(state, version)
 
 
 def _read(path: Path) -> dict[str, Any]:

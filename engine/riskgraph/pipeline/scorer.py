@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,30 @@ BLAME = {
     "in_default": "bool",
     **dict.fromkeys(["counterparty_pd", "probability", "share", "pd_part"], "float64"),
 }
+NO_BLAME = pd.DataFrame(columns=["row", *BLAME]).astype({"row": "int64", **BLAME})
+
+
+class Voted(NamedTuple):
+    """Some `rows`, their own features (`values`), the model's (`X`), and what it makes of them.
+
+    `blamed` is the network's `blame` as each row sees it.
+    """
+
+    rows: pd.DataFrame
+    values: pd.DataFrame
+    X: pd.DataFrame
+    blamed: pd.DataFrame
+    votes: Votes
+    drivers: Drivers
+
+    def blame(self, probability: pd.Series) -> pd.DataFrame:
+        """By row, its counterparties with their `pd_part`; none unless the model uses their risk.
+
+        The pd is split as message passing splits the borrower's cascade pd.
+        """
+        found, row = self.blamed, self.blamed["row"].to_numpy()
+        loans, part = self.rows["id"].array[row], found["share"] * probability.to_numpy()[row]
+        return found.assign(loan_id=loans, pd_part=part)[list(BLAME)].set_axis(row)
 
 
 @dataclass(frozen=True)
@@ -138,20 +163,26 @@ class Scorer:
         loans, borrowers = rows["id"].to_numpy(), rows["borrower"].to_numpy()
         return frame_of(self.decider.decisions(loans, borrowers, probability)).set_axis(rows.index)
 
-    def scores(
-        self, rows: pd.DataFrame, applications: bool = False, values: pd.DataFrame | None = None
-    ) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The score file's rows, and the features behind them.
+    def vote(self, rows: pd.DataFrame, X: pd.DataFrame | None = None) -> Voted:
+        """Measure the rows, put them to the vote, and take its result apart."""
+        values, blamed = self.own_features(rows), self.blamed(rows)
+        X = self.features(rows, values) if X is None else X
+        seen = arrays(values.drop(columns=values.columns.intersection(X.columns))) | arrays(X)
+        votes, drivers = self.decider.drivers(seen, rows["borrower"].to_numpy(), blamed)
+        return Voted(rows, values, X, blamed, votes, drivers)
 
-        New `applications` share no pd with each other, and may be referred.
+    def application_scores(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The score file's rows for new applications, and the features behind them.
+
+        They share no pd with each other, and may be referred.
         """
-        if applications:
-            found, seen = self.for_applications.scores(arrays(rows))
-            X = frame_of({name: seen[name] for name in self.model.columns})
-            return frame_of(found, WHOLE).set_axis(rows.index), X.set_axis(rows.index)
-        values = self.own_features(rows) if values is None else values
-        X = self.features(rows, values)
-        votes, drivers = self._voted(rows, X, values)
+        found, seen = self.for_applications.scores(arrays(rows))
+        X = frame_of({name: seen[name] for name in self.model.columns})
+        return frame_of(found, WHOLE).set_axis(rows.index), X.set_axis(rows.index)
+
+    def scores(self, voted: Voted) -> pd.DataFrame:
+        """The score file's rows for loans of the book."""
+        rows, values, _, _, votes, drivers = voted
         probability = pooled(chance_of(votes.log_odds), [rows["borrower"]], self.model.pools)
         reasons = frame_of(self.decider.reasons(drivers, probability)).set_axis(rows.index)
         scores = self.decisions(rows, probability).join(reasons)
@@ -164,7 +195,7 @@ class Scorer:
             scores["contagion"] = parties["contagion"].fillna(0).to_numpy()
         if self.model.forecaster is not None:
             scores["expected_return"] = self.model.forecaster.predict(values, rows["id"])
-        return scores, X
+        return scores
 
     @cached_property
     def explainer(self) -> Explainer:
@@ -183,29 +214,10 @@ class Scorer:
     def for_applications(self) -> ApplicationModel:
         return application_model(self)
 
-    def drivers(self, rows: pd.DataFrame, X: pd.DataFrame, values: pd.DataFrame) -> Drivers:
-        """What the rows' own features and their named counterparties add to their log-odds."""
-        return self._voted(rows, X, values)[1]
-
-    def _voted(
-        self, rows: pd.DataFrame, X: pd.DataFrame, values: pd.DataFrame
-    ) -> tuple[Votes, Drivers]:
-        seen = arrays(values.drop(columns=values.columns.intersection(X.columns))) | arrays(X)
-        return self.decider.drivers(seen, rows["borrower"].to_numpy(), self.blamed(rows))
-
     @property
     def blames(self) -> bool:
         """Whether the model uses counterparties' risk, so that its reasons may name them."""
         return bool(RISK_GROUPS & set(self.model.network_groups.values()))
-
-    def blame(self, rows: pd.DataFrame, probability: pd.Series) -> pd.DataFrame:
-        """Each loan's counterparties, with their `pd_part`; none unless the model uses their risk.
-
-        The pd is split as message passing splits the borrower's cascade pd.
-        """
-        found = self.blamed(rows)
-        loans, chance = rows["id"].array[found["row"]], probability.to_numpy()[found["row"]]
-        return found.assign(loan_id=loans, pd_part=found["share"] * chance)[list(BLAME)]
 
     def blamed(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The network's `blame` as each row sees it, with the position of that `row`."""
@@ -215,8 +227,7 @@ class Scorer:
             for date, part in by_snapshot(rows):
                 blame = self._network_rows("blame", date, "party", part["borrower"])
                 parts.append(loans.loc[part.index].merge(blame, on="party"))
-        nobody = pd.DataFrame(columns=["row", *BLAME]).astype({"row": "int64", **BLAME})
-        return pd.concat(parts or [nobody], ignore_index=True)
+        return pd.concat(parts or [NO_BLAME], ignore_index=True)
 
     @property
     def contagion(self) -> Contagion | None:

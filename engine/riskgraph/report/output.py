@@ -2,14 +2,15 @@
 
 from pathlib import Path
 from textwrap import TextWrapper
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from riskgraph.errors import InputError
 from riskgraph.files import replacing
-from riskgraph.intake.project import listed
-from riskgraph.intake.settings import Settings
-from riskgraph.intake.sources import sources
+
+if TYPE_CHECKING:
+    from riskgraph.intake.settings import Settings
 
 SCREEN = 100
 ENDINGS = (".csv", ".csv.gz", ".parquet")
@@ -17,8 +18,12 @@ ENDINGS = (".csv", ".csv.gz", ".parquet")
 FORMULA = r"^(?![+-]?\d+(?:\.\d+)?$)(?=[=+\-@\t\r])"
 
 
-def check_output(path: Path, folder: Path, settings: Settings, *inputs: Path) -> None:
+def check_output(path: Path, folder: Path, settings: "Settings", *inputs: Path) -> None:
     """Refuse, before any work is done, a path that cannot or must not be written."""
+    # `explain` prints tables too, and has no time to import the readers of files.
+    from riskgraph.intake.project import listed
+    from riskgraph.intake.sources import sources
+
     if not path.name.lower().endswith(ENDINGS) or path.is_dir():
         raise InputError(f"Cannot write {path}; name a file that ends in {', '.join(ENDINGS)}.")
     patterns = [name for source in sources(settings) for name in listed(source.settings.file)]

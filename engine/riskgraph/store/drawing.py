@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from riskgraph.store.connection import Database, Transaction
+from riskgraph.store.connection import Database
 
 # The pds from which a risk is medium, and high.
 RISK_BOUNDS = [0.02, 0.1]
@@ -21,11 +21,6 @@ def risk_level(chance: float, in_default: bool) -> str:
     (['low', 'medium', 'high'], 'default')
     """
     return list(RISK_LABELS)[-1 if in_default else bisect_right(RISK_BOUNDS, chance)]
-
-
-def colour_parties(transaction: Transaction) -> None:
-    """Label each party by the scores and the position that are on the graph."""
-    transaction.write("store/colour_parties", bounds=RISK_BOUNDS, labels=[*RISK_LABELS.values()])
 
 
 def mark_asked(db: Database, party: str | None) -> None:

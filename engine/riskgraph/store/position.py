@@ -3,8 +3,7 @@
 import pandas as pd
 
 from riskgraph.store.connection import Database
-from riskgraph.store.drawing import colour_parties
-from riskgraph.store.properties import loan_update, party_update
+from riskgraph.store.properties import put_properties
 from riskgraph.timeline.position import DEFAULT, Position
 
 # A loan's `exposure` is the one in the loans file, so the position's is called `balance`.
@@ -13,10 +12,16 @@ PARTY_POSITION = [*LOAN_POSITION, "connected_group"]
 
 
 def publish_position(db: Database, position: Position, groups: pd.Series) -> None:
-    """Put the position on the loans and parties, with each party's group, in one transaction.
+    """Put the position on the loans and parties, with each party's group, in one transaction."""
+    with db.transaction() as transaction:
+        put_properties(transaction, *position_properties(position, groups))
+
+
+def position_properties(position: Position, groups: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The `LOAN_POSITION` and the `PARTY_POSITION`, by id.
 
     A loan keeps the date of its latest default after it has closed or cured. A borrower whose loans
-    have all ended stays in default if one of them ended so. Parties are then coloured by risk.
+    have all ended stays in default if one of them ended so.
     """
     loans = position.loans.set_index("loan_id").drop(columns="default_date")
     loans = loans.join(position.defaults.rename("default_date"), how="outer")
@@ -24,16 +29,8 @@ def publish_position(db: Database, position: Position, groups: pd.Series) -> Non
     gone = position.failed.drop(owing.index, errors="ignore").to_frame("default_date")
     parties = pd.concat([owing, gone.assign(status=DEFAULT)])
     parties = parties.join(groups.rename("connected_group"), how="outer")
-    updates = [
-        loan_update(db, _properties(loans, "loan_id"), LOAN_POSITION),
-        party_update(db, _properties(parties, "party_id"), PARTY_POSITION),
-    ]
-    with db.transaction() as transaction:
-        for update in updates:
-            update.write(transaction)
-        colour_parties(transaction)
+    return _named(loans)[LOAN_POSITION], _named(parties)[PARTY_POSITION]
 
 
-def _properties(table: pd.DataFrame, key: str) -> pd.DataFrame:
-    table = table.assign(balance=table["exposure"], default_date=table["default_date"].dt.date)
-    return table.rename_axis(key).reset_index()
+def _named(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(balance=table["exposure"], default_date=table["default_date"].dt.date)

@@ -1,7 +1,9 @@
 """Scores on the graph: the current ones as properties, and every run's as history."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,16 +11,11 @@ import pandas as pd
 from riskgraph.errors import InputError
 from riskgraph.intake.tables import kind_of
 from riskgraph.store.catalog import timestamp
-from riskgraph.store.connection import Database
-from riskgraph.store.properties import (
-    TIE_KEY,
-    Update,
-    arrow_update,
-    loan_update,
-    party_update,
-    tie_update,
-)
+from riskgraph.store.connection import Database, Transaction
+from riskgraph.store.position import LOAN_POSITION, PARTY_POSITION
+from riskgraph.store.properties import put_properties
 from riskgraph.store.tables.encoding import to_array
+from riskgraph.store.tie_scores import put_tie_scores
 
 # Only a project with overrides has these.
 OVERRIDDEN = ["model_grade", "override_reason"]
@@ -26,8 +23,6 @@ LOAN_SCORES = ["pd", "decision", "grade", "community", "contagion", "expected_re
 LOAN_SCORES += OVERRIDDEN
 PARTY_SCORES = ["pd", "grade", "model_grade", "community", "contagion", "stability"]
 PARTY_SCORES += ["counterparty_pd", "name"]
-ARROW_SCORES = ["chance", "share", "relation"]
-TIE_SCORES = ["probability", "reverse_probability", "stability", "kept"]
 HISTORY = ["loan_id", "pd", "decision", "grade", "contagion", *OVERRIDDEN]
 # The arrears that a run saw, which a tape that arrives later does not change.
 SEEN = ["days_past_due"]
@@ -35,9 +30,8 @@ SEEN = ["days_past_due"]
 # A party's scores are there to be read, so they are rounded. A loan's are those of the score file.
 DECIMALS = 6
 # Up to this many ties and arrows change in the same transaction as the loans and parties.
-TIES_AT_ONCE = 250_000
-# Most ties' scores move a little every day, and only those that differ are written.
-TIE_DECIMALS = 3
+TIES_AT_ONCE = 600_000
+NOTHING = pd.DataFrame()
 
 
 @dataclass(frozen=True)
@@ -51,46 +45,61 @@ class Run:
         return {"as_of": None if self.as_of is None else self.as_of.date(), "model": self.model}
 
 
+class Scored(NamedTuple):
+    """By id, the `loans` and the `parties` with any of their scores and their position."""
+
+    loans: pd.DataFrame
+    parties: pd.DataFrame
+
+
+class _TooManyTiesError(Exception):
+    """More ties change than one transaction should hold."""
+
+
 def publish(
     db: Database,
     run: Run,
-    loans: pd.DataFrame,
-    parties: pd.DataFrame,
-    ties: pd.DataFrame,
-    arrows: pd.DataFrame | None = None,
-) -> None:
+    scored: Callable[[], Scored],
+    ties: pd.DataFrame = NOTHING,
+    arrows: pd.DataFrame = NOTHING,
+) -> bool:
     """Add a run to the history and, unless later scores are there, make it the current one.
 
-    Loans, parties, ties and history change in one transaction, and whatever the run does not score
-    loses its old score. Only more than `TIES_AT_ONCE` changed ties would strain the server's
-    memory: those are cleared before that transaction and filled after it, so that an interruption
-    can leave a tie without a score, but never with one of another run.
+    All changes in one transaction, and whatever the run does not score loses its old score. Only
+    more than `TIES_AT_ONCE` changed ties would strain the server's memory: then ties are cleared
+    before that transaction and filled after it, so that an interruption can leave a tie without a
+    score, but never with one of another run.
 
     Args:
-        loans: `loan_id` and any of `LOAN_SCORES` and `SEEN`.
-        parties: `party_id` and any of `PARTY_SCORES`.
-        ties: `source` and `target` (party ids), `payment`, `kind`, and any of `TIE_SCORES`.
-        arrows: `source`, `target` and `ARROW_SCORES`. They are written as ties are.
+        scored: Is called once the ties are written, so another thread may work it out meanwhile.
+        ties, arrows: As `put_tie_scores` takes them.
+
+    Returns:
+        Whether the run is now the current one.
     """
-    current = current_run(db)
+    current, day = current_run(db), run.parameters()["as_of"]
     if current and current.as_of and run.as_of and run.as_of < current.as_of:
-        db.write("store/put_run", **run.parameters(), current=False, scores=_history(loans))
-        return
-    nodes = [
-        loan_update(db, loans, LOAN_SCORES),
-        party_update(db, parties.round(DECIMALS), PARTY_SCORES),
-    ]
-    arrows = pd.DataFrame() if arrows is None else arrows
-    edges = [_tie_update(db, run, ties), arrow_update(db, arrows, ARROW_SCORES)]
-    at_once, later = (edges, []) if sum(map(len, edges)) <= TIES_AT_ONCE else ([], edges)
-    for update in later:
-        update.cleared().write(db)
-    with db.transaction() as transaction:
-        transaction.write("store/put_run", **run.parameters(), current=True, scores=_history(loans))
-        for update in [*nodes, *at_once]:
-            update.write(transaction)
-    for update in later:
-        update.write(db)
+        db.write("store/put_run", **run.parameters(), current=False, scores=_history(scored()))
+        return False
+    if len(ties) + len(arrows) > TIES_AT_ONCE and not runs(db):
+        # There is no other run to mix with, so the ties need not wait for the loans.
+        sum(put_tie_scores(db, ties, arrows, day))
+        with db.transaction() as transaction:
+            _make_current(transaction, run, scored())
+        return True
+    try:
+        with db.transaction() as transaction:
+            changed = accumulate(put_tie_scores(transaction, ties, arrows, day))
+            if any(count > TIES_AT_ONCE for count in changed):
+                raise _TooManyTiesError
+            _make_current(transaction, run, scored())
+    except _TooManyTiesError:
+        nodes = scored()
+        sum(put_tie_scores(db, NOTHING, NOTHING, day))
+        with db.transaction() as transaction:
+            _make_current(transaction, run, nodes)
+        sum(put_tie_scores(db, ties, arrows, day))
+    return True
 
 
 def runs(db: Database) -> list[Run]:
@@ -122,8 +131,19 @@ def _run(found: dict[str, Any]) -> Run:
     return Run(timestamp(found["as_of"] and found["as_of"].to_native()), found["model"])
 
 
-def _history(loans: pd.DataFrame) -> dict[str, list[Any] | None]:
-    loans = loans.sort_values("loan_id")
+def _make_current(transaction: Transaction, run: Run, scored: Scored) -> None:
+    transaction.write("store/put_run", **run.parameters(), current=True, scores=_history(scored))
+    parties = scored.parties.reindex(columns=[*PARTY_SCORES, *PARTY_POSITION])
+    put_properties(
+        transaction,
+        scored.loans.reindex(columns=[*LOAN_SCORES, *LOAN_POSITION]),
+        parties.round(dict.fromkeys(PARTY_SCORES, DECIMALS)),
+    )
+
+
+def _history(scored: Scored) -> dict[str, list[Any] | None]:
+    loans = scored.loans.dropna(subset="pd").sort_index().rename_axis("loan_id").reset_index()
+    loans = loans.fillna(dict.fromkeys(SEEN, 0))
     names = [*HISTORY, *SEEN]
     return {name: _history_array(loans[name]) if name in loans else None for name in names}
 
@@ -132,13 +152,3 @@ def _history_array(column: pd.Series) -> list[Any]:
     if kind_of(column) == "text":
         return to_array(column.astype("str"))
     return to_array(column.astype(float) if column.hasnans else column)
-
-
-def _tie_update(db: Database, run: Run, ties: pd.DataFrame) -> Update:
-    ties = ties.reindex(columns=[*TIE_KEY, *TIE_SCORES]).round(TIE_DECIMALS)
-    payment = ties["payment"].astype(bool)
-    ties = ties.assign(payment=payment, kind=ties["kind"].astype("str").mask(payment, ""))
-    # Links of one kind between one pair cannot be told apart here; all get the strongest's scores.
-    ties = ties.sort_values("probability", ascending=False, kind="stable").drop_duplicates(TIE_KEY)
-    # Ties are written fastest in the order of their sources, in which they were stored.
-    return tie_update(db, ties.sort_index(), TIE_SCORES, run.parameters()["as_of"])

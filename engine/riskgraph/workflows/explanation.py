@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from riskgraph.models.explaining.phrases import Phrase
+from riskgraph.pipeline.columns import arrays
+from riskgraph.pipeline.workings import Workings
 from riskgraph.report.output import printed
-from riskgraph.timeline.position import DEFAULT
 
 SHOWN = 12
 ANY = Phrase.of("any value")
@@ -49,6 +50,27 @@ class Explanation:
     note: str | None = None
     out: Path | None = None
 
+    @classmethod
+    def of(cls, workings: Workings) -> Self:
+        """Take apart the riskiest of the workings' loans."""
+        facts, members = workings.facts, workings.votes.drop(columns="base")
+        row = members.median(axis=1).idxmax()
+        one, chances = workings.only([row]), members.loc[row].to_numpy()
+        score, others = one.scores.astype(object), ", ".join(workings.scores["loan_id"].drop(row))
+        note = others and f"This is the borrower's riskiest loan; it also has {others}."
+        votes = np.where(chances >= facts["cutoff"], "reject", "accept")
+        return cls(
+            score=score.where(score.notna(), None).to_dict("records")[0],
+            stamp=facts["stamp"],
+            cutoff=facts["cutoff"],
+            loan_pd=float(np.median(chances)),
+            base_log_odds=one.votes["base"].item(),
+            sub_features=_parts(one),
+            votes=pd.DataFrame(facts["members"]).assign(pd=chances, vote=votes),
+            counterparties=one.blame.reset_index(drop=True),
+            note=" ".join(filter(None, [note, facts["note"]])) or None,
+        )
+
     @property
     def model(self) -> str:
         return self.stamp["model"]
@@ -59,7 +81,7 @@ class Explanation:
 
     @property
     def in_default(self) -> bool:
-        return self.score["decision"] == DEFAULT
+        return self.score["decision"] == "default"
 
     @property
     def own_risk(self) -> float:
@@ -134,3 +156,19 @@ class Explanation:
 
     def __repr__(self) -> str:
         return self.summary()
+
+
+def _parts(one: Workings) -> pd.DataFrame:
+    """One loan's features and named counterparties, most adverse first."""
+    about, labels = one.facts["about"], one.facts["labels"]
+    bins = {name: labels[name][code.item()] for name, code in one.bins.items()}
+    parts = [
+        (name, about[name], value[0], bins.get(name), one.contributions[name].item())
+        for name, value in arrays(one.values).items()
+    ]
+    for party, who, failed, contribution in one.named.itertuples(index=False):
+        parts.append((party, who, "in default" if failed else "not in default", None, contribution))
+    table = pd.DataFrame(
+        parts, columns=["feature", "about", "value", "sub_feature", "contribution"]
+    )
+    return table.sort_values("contribution", ascending=False, kind="stable", ignore_index=True)

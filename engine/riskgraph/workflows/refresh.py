@@ -11,13 +11,13 @@ import pandas as pd
 from riskgraph.intake.project import read_settings
 from riskgraph.models.drift import Spread, reading
 from riskgraph.models.explaining.phrases import figure
+from riskgraph.network.groups import Groups
 from riskgraph.pipeline.changes import Changes, changes_since
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.score_history import month_of, runs_until
 from riskgraph.pipeline.scorer import Scorer, open_scorer
 from riskgraph.pipeline.stale_sources import refuse_stale_sources
-from riskgraph.pipeline.watchlist import ScoreDrivers
-from riskgraph.progress import log
+from riskgraph.progress import counted, log
 from riskgraph.report.month_end import month_end_page
 from riskgraph.report.output import SCREEN, check_output, printed, wrapped, write_table
 from riskgraph.report.templating import write_page
@@ -26,9 +26,8 @@ from riskgraph.store.locks import locked
 from riskgraph.store.scores import Run
 from riskgraph.timeline.asof import DateLike
 from riskgraph.workflows.export import export
-from riskgraph.workflows.exposures import groups_of
 from riskgraph.workflows.load import LoadResult, load
-from riskgraph.workflows.score import Scoring, publish_scores, score_book
+from riskgraph.workflows.score import Scoring, score_onto_graph
 
 if TYPE_CHECKING:
     from riskgraph.pipeline.training.challenge import Challenge
@@ -122,7 +121,7 @@ class Refresh:
             return "There are no earlier scores to compare with."
         since = f"{self.previous.as_of:%Y-%m-%d}" if self.previous.as_of else "the last scores"
         moves = ", ".join(f"{count:,} {move}" for move, count in self.moves.items())
-        lines = [f"Since {since}: {len(self.watchlist):,} loans worsened; {moves}."]
+        lines = [f"Since {since}: {counted(len(self.watchlist), 'loan')} worsened; {moves}."]
         if len(self.watchlist):
             lines += _first_listed(self.watchlist.head(SHOWN))
         return "\n".join([*lines, f"Watchlist: {self.files['watchlist']}"])
@@ -153,32 +152,40 @@ def refresh(
 
             verdicts = retrain_models(folder, settings, as_of)
         with open_scorer(folder, as_of) as scorer:
-            scoring = replace(score_book(scorer), out=out)
-            drivers = scoring.drivers(scorer)
-            changes, of_month = _changes(scorer, scoring, drivers)
-            watchlist, drift = changes.watchlist, _drift(scorer, scoring)
-            groups = groups_of(scorer.view, scorer.settings, scorer.position)
-            page = month_end_page(scorer.model, scoring.scores, groups, of_month, drift)
-            # Files first: if it is killed now, the rerun still compares with the earlier scores.
-            if len(watchlist):
-                write_table(watchlist, out.with_name("watchlists") / _archive_name(scorer))
-            write_table(watchlist, files["watchlist"])
-            write_table(drift, files["drift"])
-            write_table(scoring.scores, out)
-            write_page(page, files["page"])
-            publish_scores(scorer, scoring, drivers, groups)
+            report = partial(_report, scorer, out, files)
+            scoring, reported = score_onto_graph(scorer, as_of, report)
         for name in settings.export.files:
             log.info(export(folder, folder / name, as_of).summary())
     registry = Registry(folder)
     waiting = [version for version in registry.waiting() if version not in registry.line_up()]
-    return Refresh(loaded, verdicts, waiting, scoring, changes, drift, files)
+    assert reported is not None
+    return Refresh(loaded, verdicts, waiting, replace(scoring, out=out), *reported, files)
 
 
-def _changes(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers) -> tuple[Changes, Changes]:
+def _report(
+    scorer: Scorer, out: Path, files: dict[str, Path], scoring: Scoring, groups: Groups
+) -> tuple[Changes, pd.DataFrame]:
+    """Write the files, and return the changes and the drift.
+
+    It comes before the graph, so that the rerun of a killed refresh compares with the same scores.
+    """
+    changes, of_month = _changes(scorer, scoring)
+    watchlist, drift = changes.watchlist, _drift(scorer, scoring)
+    page = month_end_page(scorer.model, scoring.scores, groups, of_month, drift)
+    if len(watchlist):
+        write_table(watchlist, out.with_name("watchlists") / _archive_name(scorer))
+    write_table(watchlist, files["watchlist"])
+    write_table(drift, files["drift"])
+    write_table(scoring.scores, out)
+    write_page(page, files["page"])
+    return changes, drift
+
+
+def _changes(scorer: Scorer, scoring: Scoring) -> tuple[Changes, Changes]:
     """What changed since the last scores, and since the last of an earlier month."""
     earlier = runs_until(scorer.view.db, scorer.view.date)
     months = [run for run in earlier if month_of(run.as_of) != month_of(scorer.view.date)]
-    since = partial(changes_since, scorer, scoring.scores, drivers)
+    since = partial(changes_since, scorer, scoring.scores, scoring.drivers)
     latest = since(earlier[-1] if earlier else None)
     return latest, since(months[-1]) if months and months != earlier else latest
 

@@ -1,35 +1,47 @@
 """Score the open loans, or new applications."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from riskgraph.intake.project import read_settings
+from riskgraph.keys import within
 from riskgraph.models.grades import Grades
+from riskgraph.models.reasons import sub_features
 from riskgraph.network.communities.history import publish_history
 from riskgraph.network.groups import Groups
+from riskgraph.network.wording import counterparty_names
 from riskgraph.pipeline.applications import application_rows
 from riskgraph.pipeline.drawing import arrows_of, drawn_parties, party_names
 from riskgraph.pipeline.overrides import by_borrower
 from riskgraph.pipeline.saved_model import SavedModel
-from riskgraph.pipeline.scorer import Scorer, open_scorer
+from riskgraph.pipeline.scorer import NO_BLAME, Scorer, Voted, open_scorer
 from riskgraph.pipeline.view import Target
 from riskgraph.pipeline.watchlist import ScoreDrivers
-from riskgraph.progress import log
+from riskgraph.pipeline.workings import Workings, state_of
+from riskgraph.progress import counted, log
 from riskgraph.report.output import check_output, write_table
 from riskgraph.store.connection import connect
 from riskgraph.store.locks import locked
-from riskgraph.store.position import publish_position
-from riskgraph.store.reading import read_catalog
-from riskgraph.store.scores import HISTORY, TIE_SCORES, Run, current_run, publish, read_scores, runs
+from riskgraph.store.position import position_properties
+from riskgraph.store.reading import check_unchanged, read_catalog
+from riskgraph.store.scores import HISTORY, Run, Scored, publish, read_scores, runs
 from riskgraph.timeline.asof import DateLike
 from riskgraph.workflows.exposures import groups_of
 from riskgraph.workflows.models import list_models
 
+Result = TypeVar("Result")
+
 REASONS = ["reason_1", "reason_2", "reason_3", "reason_4"]
+NO_SCORES = pd.DataFrame(
+    columns=["loan_id", "borrower_id", "pd", "decision", "grade", *REASONS], dtype="str"
+).astype({"pd": float})
 AT_OPENING = (
     "Each pd is that of the loan's opening, whatever has happened since: the project has no "
     "monitoring model. `riskgraph train` without [model] scoring adds one, or says why it cannot."
@@ -38,30 +50,36 @@ AT_OPENING = (
 
 @dataclass(frozen=True)
 class Scoring:
-    """The `scores` of one run's `rows`, the model's features `X`, and the own ones, `values`."""
+    """The `scores` of one run. Those of the book's loans were `voted`, unless there are none."""
 
-    rows: pd.DataFrame
     scores: pd.DataFrame
-    X: pd.DataFrame
-    values: pd.DataFrame
     run: Run
     model: SavedModel
-    out: Path | None = None
+    voted: Voted | None = None
     note: str | None = None
+    out: Path | None = None
 
     @property
     def cutoff(self) -> float:
         return self.model.estimator.cutoff_
 
-    def drivers(self, scorer: Scorer) -> ScoreDrivers:
-        """The features and counterparties behind the scores.
+    @property
+    def X(self) -> pd.DataFrame:
+        """The model's features of the book's loans."""
+        return self.voted.X if self.voted else pd.DataFrame(columns=self.model.columns, dtype=float)
+
+    @cached_property
+    def drivers(self) -> ScoreDrivers:
+        """The features and counterparties behind the scores of the book's loans.
 
         A counterparty with several ties to a borrower is described by the strongest.
         """
-        blame = scorer.blame(self.rows, self.scores["pd"])
+        features, blame = self.X, NO_BLAME
+        if self.voted:
+            features = self.X.join(self.voted.values.drop(columns=self.X.columns, errors="ignore"))
+            blame = self.voted.blame(self.scores["pd"])
         parts = {"pd_part": "sum", "relation": "first", "in_default": "first"}
         by_party = blame.groupby(["loan_id", "counterparty"], as_index=False).agg(parts)
-        features = self.X.join(self.values.drop(columns=self.X.columns, errors="ignore"))
         return ScoreDrivers(features.set_axis(self.scores["loan_id"]), by_party)
 
     def to_dict(self) -> dict[str, Any]:
@@ -83,7 +101,7 @@ class Scoring:
         horizon = f"{months} months" if months else "the loan's life"
         above = (self.scores["pd"] >= self.cutoff).sum()
         line = (
-            f"Scored {facts['scored']:,} loans{when} with {facts['scoring']} model "
+            f"Scored {counted(facts['scored'], 'loan')}{when} with {facts['scoring']} model "
             f"{facts['model']}: mean pd {facts['mean_pd']:.4f} over {horizon}, "
             f"{above:,} at or above the cutoff of {self.cutoff:.4f}."
             if facts["scored"]
@@ -111,13 +129,10 @@ def score(
             inputs = [applications] if isinstance(applications, Path) else []
             check_output(out, folder, scorer.settings, *inputs)
         if applications is not None:
-            scoring = score_rows(*application_rows(scorer, applications, as_of), applications=True)
+            scoring = _score_applications(*application_rows(scorer, applications, as_of))
         else:
             scorer.refuse_stale_sources(as_of)
-            scoring = score_book(scorer)
-            if target == "default":
-                groups = groups_of(scorer.view, scorer.settings, scorer.position)
-                publish_scores(scorer, scoring, scoring.drivers(scorer), groups)
+            scoring = score_onto_graph(scorer, as_of)[0] if target == "default" else _score(scorer)
     if out is None:
         return scoring
     write_table(scoring.scores, out)
@@ -136,54 +151,127 @@ def score_history(folder: Path) -> pd.DataFrame:
     return scores.merge(models, on="model", how="left")
 
 
-def score_book(scorer: Scorer) -> Scoring:
-    """Score the open loans, storing nothing."""
+def score_onto_graph(
+    scorer: Scorer,
+    as_of: DateLike | None,
+    before: Callable[[Scoring, Groups], Result] | None = None,
+) -> tuple[Scoring, Result | None]:
+    """Score the open loans, and put the scores on the graph with the position.
+
+    The server writes the ties while another thread scores the loans. What is done `before` ends
+    before the graph changes, and its result is returned too.
+    """
+    view, ties, arrows = scorer.view, pd.DataFrame(), pd.DataFrame()
+    parties = party_names(view.book).to_frame()
+    if scorer.contagion is not None:
+        network = scorer.network_tables(view.date)
+        ties, arrows = network.ties, arrows_of(network.ties, network.blame)
+        parties = drawn_parties(network).join(parties, how="outer")
+
+    def work() -> tuple[Scoring, Result | None, Scored]:
+        scoring, groups = _score(scorer), groups_of(view, scorer.settings, scorer.position)
+        result = before(scoring, groups) if before else None
+        scoring.drivers.keep(view.folder, view.date, scoring.scores)
+        log.info("Putting the scores on the graph")
+        return scoring, result, _for_graph(scorer, scoring.scores, groups, parties)
+
+    with ThreadPoolExecutor(1) as thread:
+        done = thread.submit(work)
+        kept = thread.submit(lambda: _keep_workings(scorer, done.result()[0], as_of is None))
+        run = Run(view.date, scorer.model.version)
+        current = publish(view.db, run, lambda: done.result()[2], ties, arrows)
+        scoring, result, _ = done.result()
+        if current:
+            ScoreDrivers.forget_earlier(view.folder, view.date, scoring.scores)
+        if current and scorer.contagion is not None:
+            publish_history(view.db, view.network.history(view.date, scorer.contagion.rule))
+        kept.result()
+    return scoring, result
+
+
+def note_on(scorer: Scorer) -> str | None:
+    """What a reader of the open loans' scores must know."""
     status = scorer.view.status
-    stale = status.dated and not status.monitoring
-    return replace(score_rows(scorer, scorer.open_rows()), note=AT_OPENING if stale else None)
+    return AT_OPENING if status.dated and not status.monitoring else None
 
 
-def score_rows(scorer: Scorer, rows: pd.DataFrame, applications: bool = False) -> Scoring:
-    """Score these rows, storing nothing."""
-    model = scorer.model
-    log.info("Scoring %s loans", f"{len(rows):,}")
-    if rows.empty:
-        names = ["loan_id", "borrower_id", "pd", "decision", "grade", *REASONS]
-        scores = pd.DataFrame(columns=names, dtype="str").astype({"pd": float})
-        X = values = pd.DataFrame(columns=model.columns, dtype=float)
-    else:
-        values = scorer.own_features(rows)
-        scores, X = scorer.scores(rows, applications, values)
-    run = Run((scorer.shown or scorer).view.date, model.version)
-    types = {"model": "str", "scoring": "str", "horizon_months": "Int64", "as_of": "str"}
-    scores = scores.assign(**model.stamp(run.as_of)).astype(types)
-    return Scoring(rows, scores, X, values, run, model)
-
-
-def publish_scores(scorer: Scorer, scoring: Scoring, drivers: ScoreDrivers, groups: Groups) -> None:
-    """Put the book's scores on the graph, with the position, and in its history."""
-    log.info("Putting the scores on the graph")
-    view, scores = scorer.view, scoring.scores
-    reasons = [[why for why in row if isinstance(why, str)] for row in scores[REASONS].to_numpy()]
-    days = scorer.position.performing["days_past_due"].fillna(0).to_numpy()
-    loans = scores.assign(reasons=pd.Series(reasons, dtype=object), days_past_due=days)
-    worst = by_borrower(scores, Grades(scorer.settings.model.grades))
-    parties, ties = worst, pd.DataFrame(columns=["source", "target", "payment", "kind"])
-    arrows = None
-    if scorer.contagion is not None:
-        network_tables = scorer.network_tables(view.date)
-        parties, ties = drawn_parties(network_tables).join(worst, how="outer"), network_tables.ties
-        # Most ties are one-off payments, which have nothing to show and are dear to write.
-        ties = ties[ties[TIE_SCORES].fillna(0).any(axis=1)]
-        arrows = arrows_of(ties, network_tables.blame)
-    parties = parties.join(party_names(view.book), how="outer")
-    drivers.keep(view.folder, view.date, scores)
-    publish(
-        view.db, scoring.run, loans, parties.rename_axis("party_id").reset_index(), ties, arrows
+def workings_of(
+    scorer: Scorer, voted: Voted, scores: pd.DataFrame, note: str | None = None
+) -> Workings:
+    """All that is needed to explain these scores."""
+    model, drivers, named = scorer.model, voted.drivers, voted.drivers.counterparties
+    committee, phrases = model.estimator.estimator_, scorer.explainer.phrases
+    binned = sub_features(committee, voted.X)
+    facts = {
+        "stamp": model.stamp((scorer.shown or scorer).view.date),
+        "cutoff": model.estimator.cutoff_,
+        "target": model.target,
+        "note": note,
+        "members": committee.members_table()[["member", "kind"]].to_dict("list"),
+        "about": {name: phrases[name].subject for name in drivers.values},
+        "labels": {name: labels for name, (labels, _) in binned.items()},
+    }
+    members = pd.DataFrame(committee.member_probabilities(voted.X)).rename(columns=str)
+    named = named.assign(who=counterparty_names(named) if len(named) else None).set_index("row")
+    return Workings(
+        facts,
+        scores=scores.drop(columns=list(facts["stamp"]), errors="ignore").reset_index(drop=True),
+        votes=members.assign(base=voted.votes.base),
+        values=pd.DataFrame(drivers.values),
+        bins=pd.DataFrame({name: codes for name, (_, codes) in binned.items()}),
+        contributions=drivers.contributions,
+        named=named.reindex(columns=["counterparty", "who", "in_default", "contribution"]),
+        blame=voted.blame(scores["pd"]).drop(columns="loan_id"),
+        names=party_names(scorer.view.book),
     )
-    if current_run(view.db) != scoring.run:
+
+
+def _score(scorer: Scorer) -> Scoring:
+    """Score the open loans, storing nothing."""
+    rows = scorer.open_rows()
+    log.info("Scoring %s", counted(len(rows), "loan"))
+    voted = scorer.vote(rows) if len(rows) else None
+    scoring = _stamped(scorer, scorer.scores(voted) if voted else NO_SCORES)
+    return replace(scoring, voted=voted, note=note_on(scorer))
+
+
+def _score_applications(scorer: Scorer, rows: pd.DataFrame) -> Scoring:
+    log.info("Scoring %s", counted(len(rows), "loan"))
+    return _stamped(scorer, scorer.application_scores(rows)[0] if len(rows) else NO_SCORES)
+
+
+def _stamped(scorer: Scorer, scores: pd.DataFrame) -> Scoring:
+    run = Run((scorer.shown or scorer).view.date, scorer.model.version)
+    types = {"model": "str", "scoring": "str", "horizon_months": "Int64", "as_of": "str"}
+    return Scoring(scores.assign(**scorer.model.stamp(run.as_of)).astype(types), run, scorer.model)
+
+
+def _for_graph(
+    scorer: Scorer, scores: pd.DataFrame, groups: Groups, parties: pd.DataFrame
+) -> Scored:
+    """The loans and parties with their scores and their position."""
+    told = scores[REASONS].to_numpy(object).tolist()
+    reasons = pd.Series(
+        [[why for why in row if isinstance(why, str)] for row in told], scores.index, object
+    )
+    loans = scores.assign(reasons=reasons).set_index("loan_id")
+    worst = by_borrower(scores, Grades(scorer.settings.model.grades))
+    of_loans, of_parties = position_properties(scorer.position, groups.members)
+    return Scored(
+        loans.join(of_loans, how="outer"),
+        parties.join(worst, how="outer").join(of_parties, how="outer"),
+    )
+
+
+def _keep_workings(scorer: Scorer, scoring: Scoring, by_default: bool) -> None:
+    """Keep what `explain` needs, for each id that it would answer with one of these scores."""
+    view, scores = scorer.view, scoring.scores.reset_index(drop=True)
+    state = state_of(view.db, view.folder, scorer.model.version)
+    check_unchanged(view.db, view.book)
+    if scoring.voted is None or read_settings(view.folder) != scorer.settings:
         return
-    publish_position(view.db, scorer.position, groups.members)
-    ScoreDrivers.forget_earlier(view.folder, view.date, scores)
-    if scorer.contagion is not None:
-        publish_history(view.db, view.network.history(view.date, scorer.contagion.rule))
+    # A loan's id comes before a borrower's, and a borrower's worst loan may be in default.
+    borrowers, failed = scores["borrower_id"], scorer.position.defaulted["borrower_id"]
+    borrowers = borrowers[~(within(borrowers, view.book.loans["id"]) | within(borrowers, failed))]
+    workings = workings_of(scorer, scoring.voted, scores, scoring.note)
+    workings.keep(view.folder, state, pd.concat([scores["loan_id"], borrowers]), by_default)

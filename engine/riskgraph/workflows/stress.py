@@ -18,7 +18,7 @@ from riskgraph.progress import log
 from riskgraph.report.output import check_output, printed, write_table
 from riskgraph.timeline.asof import DateLike
 from riskgraph.timeline.position import DEFAULT
-from riskgraph.workflows.score import AT_OPENING
+from riskgraph.workflows.score import note_on
 
 SHOWN = 10
 INCLUDED = (
@@ -189,16 +189,14 @@ def _scored(scorer: Scorer) -> pd.DataFrame:
 
 
 def _notes(scorer: Scorer, defaulters: pd.Index, no_contagion: bool) -> list[str]:
-    status, notes = scorer.view.status, list(scorer.position.notes)
+    notes = list(scorer.position.notes)
     notes += [
         f"{party} is in default already, so its failure is in the pd before."
         for party in defaulters
     ]
     if no_contagion:
         notes.append("The model found no contagion, so a shock reaches no other borrower.")
-    if status.dated and not status.monitoring:
-        notes.append(AT_OPENING)
-    return notes
+    return [*notes, *filter(None, [note_on(scorer)])]
 
 
 def _network(scorer: Scorer) -> tuple[pd.Index, pd.DataFrame, np.ndarray]:
