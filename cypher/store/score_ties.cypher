@@ -10,10 +10,11 @@ WITH tie, places[target.id][CASE WHEN tie:PAID THEN 'PAID'
                                  WHEN tie.since > $day OR tie.ended <= $day THEN ''
                                  ELSE 'LINKED ' + tie.kind END] AS i
 WHERE CASE
-  WHEN i IS NULL AND tie.probability IS NULL THEN false
-  WHEN tie.probability = $probability[i] AND tie.reverse_probability = $reverse_probability[i]
-    AND tie.kept = $kept[i] AND coalesce(tie.stability, -1) = coalesce($stability[i], -1) THEN false
-  // Any other tie is the user's own.
+  WHEN CASE WHEN tie.probability IS NULL THEN i IS NULL
+            ELSE tie.probability = $probability[i] AND tie.kept = $kept[i]
+              AND tie.reverse_probability = $reverse_probability[i]
+              AND coalesce(tie.stability, -1) = coalesce($stability[i], -1) END THEN false
+  // It differs, and is written unless it is the user's own.
   WHEN tie:PAID THEN tie.dates IS NOT NULL
   ELSE tie.table IS NOT NULL END
 SET tie += {probability: $probability[i], reverse_probability: $reverse_probability[i],

@@ -279,7 +279,8 @@ class Scorer:
         )
 
     def party_features(self, date: Date) -> pd.DataFrame:
-        contagion, db = self.contagion, self.view.db
+        """Neo4j does the as-of date's sums. Earlier ones are done in memory, as in training."""
+        contagion, db = self.contagion, self.view.db if date == self.view.date else None
         assert contagion is not None
         groups = self.model.network_groups.values()
         return self._cached(

@@ -227,7 +227,8 @@ def _after(
 ) -> pd.DataFrame:
     """Every open loan after the shock, the worst hit first. One in default has a pd of 1."""
     reached = np.unique(party[shock.loan_pd != loans["pd"]])
-    paths = [" -> ".join(ids[shock.path(at) or [at]]) for at in reached]
+    names = ids.tolist()
+    paths = [" -> ".join(names[step] for step in shock.path(at) or [at]) for at in reached]
     path = pd.Series(paths, reached, dtype="str").reindex(party).array
     performing = loans.assign(pd=shock.loan_pd, pd_before=loans["pd"], path=path)
     defaulted = scorer.position.defaulted.assign(pd=1.0, pd_before=1.0)
