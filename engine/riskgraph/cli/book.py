@@ -34,6 +34,9 @@ def load(
 
     A load leaves the book as the files have it, or is refused and changes nothing.
     """
+    from riskgraph.store.server.process import wake_server
+
+    wake_server(Path.cwd())
     from riskgraph.workflows.load import load
 
     result = load(Path.cwd(), prune, replace, adopt, dry_run, accept)

@@ -1,18 +1,18 @@
 """Generate a small economy with contagion, then load, train and score it."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from riskgraph.errors import InputError
 from riskgraph.progress import log
-from riskgraph.store.connection import connect
 from riskgraph.store.locks import STATE
-from riskgraph.synthetic.economy import generate
-from riskgraph.workflows.load import LoadResult, load
-from riskgraph.workflows.score import Scoring, score
-from riskgraph.workflows.train import Training, train
+from riskgraph.store.server.process import wake_server
+
+if TYPE_CHECKING:
+    from riskgraph.workflows.load import LoadResult
+    from riskgraph.workflows.score import Scoring
+    from riskgraph.workflows.train import Training
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class Demo:
     """The result of `demo`: that of each of its three steps."""
 
     folder: Path
-    loaded: LoadResult
-    training: Training
-    scoring: Scoring
+    loaded: "LoadResult"
+    training: "Training"
+    scoring: "Scoring"
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -51,10 +51,17 @@ def demo(folder: Path) -> Demo:
     if folder.is_file() or any(path.name != STATE for path in folder.glob("*")):
         raise InputError(f"{folder} is not empty; the demo needs a new or empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
+    wake_server(folder, new=True)
+    # Imported while the server starts.
+    from riskgraph.store.connection import connect
+    from riskgraph.synthetic.economy import generate
+    from riskgraph.workflows.load import load
+    from riskgraph.workflows.score import score
+    from riskgraph.workflows.train import train
+
     log.info("Generating an economy in %s", folder)
-    with ThreadPoolExecutor(1) as pool:
-        economy = pool.submit(generate)
-        # Nothing is written until the server answers, so a failed start leaves the folder usable.
-        with connect(folder):
-            economy.result().write(folder)
+    economy = generate()
+    # Nothing is written until the server answers, so a failed start leaves the folder usable.
+    with connect(folder):
+        economy.write(folder)
     return Demo(folder, load(folder), train(folder), score(folder, out=folder / "scores.csv"))

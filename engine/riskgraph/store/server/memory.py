@@ -26,11 +26,20 @@ def page_cache() -> str:
     return _size("RISKGRAPH_PAGE_CACHE", share=1 / 8, least=128, most=1536)
 
 
+def megabytes(size: str) -> int:
+    """A size as `heap` gives it.
+
+    >>> megabytes("2g"), megabytes("512m")
+    (2048, 512)
+    """
+    return int(size[:-1]) * (1024 if size.endswith("g") else 1)
+
+
 def _size(variable: str, share: float, least: int, most: int) -> str:
     """The variable's value, or a share of memory between bounds in megabytes, and at most half."""
     total = min([psutil.virtual_memory().total, *_limits()]) // 2**20
-    megabytes = min(max(int(total * share), least), most, total // 2)
-    size = os.environ.get(variable) or f"{megabytes}m"
+    usual = min(max(int(total * share), least), most, total // 2)
+    size = os.environ.get(variable) or f"{usual}m"
     if not re.fullmatch(r"[1-9]\d*[mg]", size, re.IGNORECASE):
         raise InputError(f"{variable} is {size!r}; it must be a size such as 512m or 8g.")
     return size.lower()

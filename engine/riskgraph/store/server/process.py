@@ -17,8 +17,8 @@ from riskgraph.errors import InputError, ServerError
 from riskgraph.files import replacing
 from riskgraph.progress import log
 from riskgraph.store.locks import STATE, file_lock, state_folder
-from riskgraph.store.server import config, disk
-from riskgraph.store.server.address import CONSOLE_LOG, Address
+from riskgraph.store.server import classes, config, disk
+from riskgraph.store.server.address import CONSOLE_LOG, Address, own_address
 from riskgraph.store.server.config import Ports
 from riskgraph.store.server.swap import finish_swap
 
@@ -96,6 +96,12 @@ class PrivateServer:
             (self.home / (STAYS_UP if stay_up else LAST_USED)).touch()
             return self.address()
 
+    def wake(self) -> None:
+        """Begin to start the server unless it is running, so that other work can go on."""
+        with self.held():
+            if not self.process():
+                self._launch(_idle_seconds())
+
     def address(self) -> Address:
         """Where the last start listened."""
         uri = f"bolt://{config.LOOPBACK}:{self.ports.bolt}"
@@ -129,15 +135,8 @@ class PrivateServer:
         return f"-Driskgraph.folder={status.st_dev}:{status.st_ino}"
 
     def _start_afresh(self, idle_seconds: float) -> None:
-        from riskgraph.store.server.install import install
-
-        installation = install()
-        log.info("Starting Neo4j")
         for _ in range(START_ATTEMPTS):
-            self.stop()
-            self._prepare(installation)
-            process = self._launch(installation)
-            self._watch(process, idle_seconds)
+            process = self._launch(idle_seconds)
             if self._becomes_ready(process):
                 return
             # Another program can take a port between our choosing it and Java's binding it.
@@ -168,11 +167,25 @@ class PrivateServer:
         with replacing(self._ports_file) as draft:
             draft.write_text(json.dumps(ports._asdict()))
 
-    def _launch(self, installation: Path) -> psutil.Process:
+    def _launch(self, idle_seconds: float) -> psutil.Process:
+        from riskgraph.store.server.install import install
+
+        installation = install()
+        log.info("Starting Neo4j")
+        self.stop()
+        self._prepare(installation)
+        listing = classes.new_listing(installation)
+        options = [classes.java_option(installation, listing), self._folder_tag()]
         places = [f"--home-dir={self.home}", f"--config-dir={self.home / 'conf'}"]
-        arguments = [self._folder_tag(), ENTRY_POINT, *places, "--console-mode"]
-        command = config.java_command(installation, *arguments, *disk.recovery_options(self.home))
-        return self._detach(command, self._console, config.java_environment(self.home))
+        arguments = [*places, "--console-mode", *disk.recovery_options(self.home)]
+        command = config.java_command(installation, *options, ENTRY_POINT, *arguments)
+        # Running in its home keeps that folder's number from being reused.
+        process = _detach(command, self.home, self._console, config.java_environment(self.home))
+        self._watch(process, idle_seconds)
+        if listing:
+            archiving = _python("classes", installation, listing, process.pid)
+            _detach(archiving, listing.parent, listing.with_name("log"))
+        return process
 
     def _watch(self, process: psutil.Process, idle_seconds: float) -> None:
         """Have the server stopped after so many idle seconds; with 0, never."""
@@ -180,23 +193,8 @@ class PrivateServer:
             (self.home / STAYS_UP).touch()
             return
         (self.home / STAYS_UP).unlink(missing_ok=True)
-        arguments = map(str, (self.folder, process.pid, idle_seconds))
-        command = [sys.executable, "-m", "riskgraph.store.server.idle", *arguments]
-        self._detach(command, self._console.with_name("idle.log"))
-
-    def _detach(
-        self, command: list[str], output: Path, environment: dict[str, str] | None = None
-    ) -> psutil.Process:
-        with output.open("wb") as stream:
-            return psutil.Popen(
-                command,
-                cwd=self.home,  # which keeps the folder's number from being reused
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=stream,
-                stderr=stream,
-                start_new_session=True,
-            )
+        command = _python("idle", self.folder, process.pid, idle_seconds)
+        _detach(command, self.home, self._console.with_name("idle.log"))
 
     def _becomes_ready(self, process: psutil.Process) -> bool:
         """Wait until the server's log says it has started; another program may hold its port."""
@@ -212,6 +210,38 @@ class PrivateServer:
 
     def _output(self) -> str:
         return self._console.read_text(errors="replace") if self._console.exists() else ""
+
+
+def wake_server(folder: Path, new: bool = False) -> bool:
+    """Wake the project's private server if it has a store or, with `new`, if it has none yet.
+
+    Says whether that is so. A command calls this before work that needs no server, such as imports.
+    """
+    server = PrivateServer(folder)
+    if server.has_store() == new or own_address(folder):
+        return False
+    server.wake()
+    return True
+
+
+def _python(module: str, *arguments: object) -> list[str]:
+    return [sys.executable, "-m", f"riskgraph.store.server.{module}", *map(str, arguments)]
+
+
+def _detach(
+    command: list[str], folder: Path, output: Path, environment: dict[str, str] | None = None
+) -> psutil.Process:
+    """Start a process in `folder` that outlives this one."""
+    with output.open("wb") as stream:
+        return psutil.Popen(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=stream,
+            stderr=stream,
+            start_new_session=True,
+        )
 
 
 def _idle_seconds() -> float:
