@@ -1,8 +1,8 @@
 // Make the relationships of pairs that have none. Pair i has the payments from $edges[i] up to
 // $edges[i + 1]; its ends are positions in $parties, and its days positions in $calendar.
-UNWIND $parties AS id
-OPTIONAL MATCH (party:RiskgraphParty {id: id})
-USING INDEX party:RiskgraphParty(id)
+// Neo4j may give an element id in $nodes to another node once its own is deleted, hence the check.
+UNWIND range(0, size($parties) - 1) AS i
+OPTIONAL MATCH (party WHERE elementId(party) = $nodes[i] AND party.id = $parties[i])
 WITH collect([party]) AS parties
 UNWIND range(0, size($payers) - 1) AS i
 WITH parties[$payers[i]][0] AS payer, parties[$payees[i]][0] AS payee,

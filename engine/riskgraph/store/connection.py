@@ -2,17 +2,19 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import neo4j
-from neo4j.exceptions import CypherSyntaxError
+from neo4j.exceptions import CypherSyntaxError, TransientError
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from riskgraph.errors import ServerError
+from riskgraph.progress import track
 from riskgraph.store.queries import cypher
 from riskgraph.store.server import disk
 from riskgraph.store.server.address import Address, own_address
@@ -24,8 +26,11 @@ if TYPE_CHECKING:
 
 OLDEST_NEO4J = (5, 26)
 OLDEST_GDS = (2, 13)
+SESSIONS = 2
+DEADLOCK = "Neo.TransientError.Transaction.DeadlockDetected"
 
 Rows = list[dict[str, Any]]
+Batch = TypeVar("Batch")
 
 # The driver logs the faults that it also raises; without a handler they would be printed too.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
@@ -82,6 +87,39 @@ class Database:
         with explained(self.address):
             return self._run(name, params, neo4j.WRITE_ACCESS)
 
+    def write_batches(
+        self,
+        name: str,
+        batches: Sequence[Batch],
+        parameters: Callable[[Batch], dict[str, Any]],
+        doing: str,
+        repeatable: bool = True,
+    ) -> None:
+        """Run a query for each batch, in a transaction of its own, a few at once and in any order.
+
+        A batch that loses a deadlock is written alone at the end. After any other fault it may
+        have been committed, so it is tried again only if the query is `repeatable`.
+        """
+        run = self._run if repeatable else self._run_once
+        put_off = []
+
+        def write(batch: Batch) -> None:
+            try:
+                run(name, parameters(batch), neo4j.WRITE_ACCESS)
+            except TransientError as error:
+                if error.code != DEADLOCK:
+                    raise
+                put_off.append(batch)
+
+        with explained(self.address), ThreadPoolExecutor(SESSIONS) as pool:
+            try:
+                for written in track([pool.submit(write, batch) for batch in batches], doing):
+                    written.result()
+            finally:
+                pool.shutdown(cancel_futures=True)
+            for batch in put_off:
+                run(name, parameters(batch), neo4j.WRITE_ACCESS)
+
     def columns(self, name: str, /, **params: Any) -> dict[str, list[Any]]:
         """Run a query that returns one record of lists."""
         (record,) = self.read(name, **params)
@@ -129,6 +167,9 @@ class Database:
         reraise=True,
     )
     def _run(self, name: str, params: dict[str, Any], access: str) -> Rows:
+        return self._run_once(name, params, access)
+
+    def _run_once(self, name: str, params: dict[str, Any], access: str) -> Rows:
         with self._begin(access) as transaction:
             return transaction.write(name, **params)
 

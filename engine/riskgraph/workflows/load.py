@@ -1,5 +1,7 @@
 """Load the configured files into the graph."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,21 +15,23 @@ from riskgraph.progress import log
 from riskgraph.store.cache import StoredTables
 from riskgraph.store.catalog import (
     Catalog,
+    Header,
     check_owner,
     identify,
     project_id,
     read_header,
     timestamp,
 )
-from riskgraph.store.connection import connect
+from riskgraph.store.connection import Database, connect
 from riskgraph.store.loading.draft import Draft
 from riskgraph.store.loading.migration import migrate
-from riskgraph.store.loading.planning import Counts, plan_load
+from riskgraph.store.loading.planning import Counts, LoadPlan, plan_load
 from riskgraph.store.loading.reconcile.stage import Reconciler
 from riskgraph.store.loading.reconcile.totals import ControlTotals, control_totals
-from riskgraph.store.loading.writing import commit, roll_back
+from riskgraph.store.loading.writing import commit, roll_back, warm_up
 from riskgraph.store.locks import locked
 from riskgraph.store.server.address import remember_server
+from riskgraph.store.server.process import wake_server
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,17 @@ def _day(date: pd.Timestamp | None) -> str | None:
     return None if date is None else f"{date:%Y-%m-%d}"
 
 
+def _make_whole(db: Database, header: Header, catalog: Catalog, dry_run: bool) -> None:
+    """Bring the stored book to today's format, and take back a load that was interrupted."""
+    if not dry_run:
+        migrate(db, header, catalog)
+    if header.loading:
+        if dry_run:
+            raise BusyError("The last load was interrupted; run `riskgraph load` to finish it.")
+        log.info("Taking back an interrupted load")
+        roll_back(db, header.revision, catalog)
+
+
 def load(
     folder: Path,
     prune: bool = False,
@@ -107,27 +122,33 @@ def load(
     """
     folder = Path(folder)
     settings = read_settings(folder)
-    with locked(folder), connect(folder) as db:
+
+    def read_files(stored: StoredTables) -> tuple[Reconciler, LoadPlan]:
+        draft = Draft(stored)
+        reconciler = Reconciler(draft, folder, settings, prune)
+        reconciler.reconcile(accept)
+        if "overrides" in draft.revised:
+            refuse_off_scale(draft["overrides"], stored["overrides"], settings)
+        return reconciler, plan_load(draft)
+
+    with locked(folder), ExitStack() as stack:
+        # A server's first start finds no book, so the files need not wait for it.
+        is_new = wake_server(folder, new=True)
+        early = read_files(StoredTables(None, folder, Catalog())) if is_new else None
+        db = stack.enter_context(connect(folder))
         header = read_header(db)
         if header:
             check_owner(header, adopt or project_id(folder))
         found = header.catalog if header and not replace else None
-        if header and found and not dry_run:
-            migrate(db, header, found)
-        if header and header.loading and found:
-            if dry_run:
-                raise BusyError("The last load was interrupted; run `riskgraph load` to finish it.")
-            log.info("Taking back an interrupted load")
-            roll_back(db, header.revision, found)
+        if header and found:
+            _make_whole(db, header, found, dry_run)
+        elif not (early or dry_run):
+            stack.enter_context(ThreadPoolExecutor(1)).submit(warm_up, db)
         before = found or Catalog()
-
-        draft = Draft(StoredTables(db, folder, before))
-        reconciler = Reconciler(draft, folder, settings, prune)
-        reconciler.reconcile(accept)
-        if "overrides" in draft.revised:
-            refuse_off_scale(draft["overrides"], draft.stored["overrides"], settings)
-        plan = plan_load(draft)
-        totals = {key: control_totals(draft[key]) for key in plan.counts}
+        reconciler, plan = (
+            early if early and not found else read_files(StoredTables(db, folder, before))
+        )
+        totals = {key: control_totals(reconciler.draft[key]) for key in plan.counts}
 
         if not dry_run:
             project = identify(folder, header.project if header else None)

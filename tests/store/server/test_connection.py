@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+import threading
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -13,7 +14,7 @@ from neo4j.exceptions import ClientError, CypherSyntaxError
 from riskgraph.cli.db import db as db_command
 from riskgraph.errors import InputError, ServerError
 from riskgraph.store import connection
-from riskgraph.store.connection import Versions, connect
+from riskgraph.store.connection import Transaction, Versions, connect
 from riskgraph.store.queries import cypher
 from riskgraph.store.server.address import Address
 from riskgraph.store.server.browser import browser_address
@@ -23,6 +24,7 @@ QUERIES = {
     "add": "CREATE (:Note {name: $name})",
     "names": "MATCH (n:Note) WITH n ORDER BY n.name RETURN collect(n.name) AS names",
     "unknown": "MATCH (n:Absent) RETURN n.absent",
+    "count": "MATCH (a:Note {name: $first}) SET a.count = coalesce(a.count, 0) + 1",
     "wrong": "RETRUN 1",
 }
 
@@ -55,6 +57,22 @@ def test_a_transaction_is_all_or_nothing(db):
         tx.write("add", name="c")
         raise ZeroDivisionError
     assert db.columns("names") == {"names": ["a", "b"]}
+
+
+def test_a_batch_that_loses_a_deadlock_is_written_once(db, monkeypatch):
+    db.write_batches("add", "ab", lambda name: {"name": name}, "Adding")
+    write, meetings = Transaction.write, [threading.Barrier(2, timeout=30)] * 2
+
+    def crosswise(self, name, /, first, second):
+        write(self, name, first=first)
+        if meetings:
+            meetings.pop().wait()
+        return write(self, name, first=second)
+
+    monkeypatch.setattr(Transaction, "write", crosswise)
+    orders = [{"first": "a", "second": "b"}, {"first": "b", "second": "a"}]
+    db.write_batches("count", orders, dict, "Counting", repeatable=False)
+    assert db.driver.execute_query("MATCH (n:Note) RETURN collect(n.count)").records[0][0] == [2, 2]
 
 
 def test_a_wrong_query_is_left_to_surface_as_a_bug(db):

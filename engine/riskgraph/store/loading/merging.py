@@ -73,8 +73,8 @@ def _uncovered(table: pd.DataFrame, layer: np.ndarray, key: list[str]) -> np.nda
     kept = np.ones(len(table), dtype=bool)
     # The first layer is the stored table, of which a day's file can cover very little.
     later = layer > layer[0]
-    near = later.copy()
-    near[~later] = among(table[~later], table[later], key)
+    near, size = later.copy(), np.count_nonzero(~later)
+    near[:size] = among(table.iloc[:size], table.iloc[size:], key)
     table, layer = table[near], layer[near]
     rows = codes(table, key)
     turn = _turns(table, layer, rows, key)

@@ -32,7 +32,7 @@ class LoadPlan:
         token: Names this load, and no other.
         catalog: What the book's node will say afterwards.
         changes: In the order of writing, so parties' nodes come first.
-        tables: The tables that change, in full, as they will be.
+        tables: In full, as they will be: those that change, and the lender's others.
     """
 
     token: str
@@ -71,7 +71,7 @@ def plan_load(draft: Draft) -> LoadPlan:
         first = earliest(day for some in days for day in some) if found.loads else None
         entry = LoadEntry(token=token, changed_from=first and first.date(), date=catalog.date)
         catalog.loads = [*found.loads, entry]
-    return LoadPlan(token, catalog, changes, tables, counts)
+    return LoadPlan(token, catalog, changes, {key: draft[key] for key in counts} | tables, counts)
 
 
 def _count(key: str, went: pd.DataFrame, came: pd.DataFrame, total: int) -> Counts:

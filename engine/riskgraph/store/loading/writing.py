@@ -6,20 +6,35 @@ then the parts are written. One last transaction clears the mark and lists the l
 
 import io
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+from neo4j.exceptions import DriverError, Neo4jError
 
 from riskgraph.errors import BusyError
 from riskgraph.store.cache import StoredTables, typed
 from riskgraph.store.catalog import FORMAT, Catalog, Header
 from riskgraph.store.connection import Database
 from riskgraph.store.loading.planning import LoadPlan
+from riskgraph.store.queries import cypher
 from riskgraph.store.tables import Change, layout_of
+from riskgraph.store.ties import read_ties
 
 CONSTRAINTS = ("book", "party", "loan", "rows", "run")
+FIRST_QUERIES = ("begin", "create_loans", "create_payments", "finish")
 SIDES = ("old", "new")
 JOURNAL_PAGE_BYTES = 4_000_000
+
+
+def warm_up(db: Database) -> None:
+    """Have the server plan a first load's queries: one just started takes a second or two."""
+    # A fault here is met again, and told, when the load writes.
+    with suppress(DriverError, Neo4jError), db.driver.session(database=db.name) as session:
+        for name in FIRST_QUERIES:
+            session.run(f"EXPLAIN {cypher(f'store/{name}')}").consume()
 
 
 def commit(
@@ -43,11 +58,17 @@ def commit(
         raise BusyError("Another load changed the book while this one read its files; try again.")
     if afresh and (header or marked[0]["parties"]):
         _forget(db)
-    _apply(db, plan.changes)
-    _finish(db, plan.token, plan.catalog)
-    copies = StoredTables(db, folder, plan.catalog)
-    for key in plan.tables.keys() & plan.catalog.tables.keys():
-        copies.keep(key, plan.tables[key])
+    copies = StoredTables(None, folder, plan.catalog, dict(plan.tables))
+    with ThreadPoolExecutor(2) as aside:
+        # The copies bear the load's token, so nothing reads them unless it finishes.
+        changed = {change.key for change in plan.changes} & plan.catalog.tables.keys()
+        copying = [aside.submit(copies.keep, key, plan.tables[key]) for key in changed]
+        if changed & {*copies.tie_keys}:
+            copying.append(aside.submit(read_ties, copies))
+        _apply(db, _with_rows_on_nodes(plan.changes) if afresh else plan.changes)
+        _finish(db, plan.token, plan.catalog)
+    for copy in copying:
+        copy.result()
     copies.tidy()
 
 
@@ -63,6 +84,15 @@ def journal(db: Database, token: str) -> list[Change]:
         Change(part["table"], *(_read_journal(db, token, part["table"], side) for side in SIDES))
         for part in db.read("store/journal_tables", token=token)
     ]
+
+
+def _with_rows_on_nodes(changes: Sequence[Change]) -> list[Change]:
+    """A new book's changes, in which each party's node is made with its row already on it."""
+    by_key = {change.key: change for change in changes}
+    if {"nodes", "parties"} <= by_key.keys():
+        nodes, rows = by_key["nodes"], by_key.pop("parties").new.assign(listed=True)
+        by_key["nodes"] = replace(nodes, new=nodes.new.merge(rows, how="left", on="id"))
+    return list(by_key.values())
 
 
 def _apply(db: Database, changes: Sequence[Change]) -> None:

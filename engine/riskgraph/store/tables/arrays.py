@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.intake.tables import Kind, blank_table
-from riskgraph.progress import track
 from riskgraph.store.catalog import name_of, read_header
 from riskgraph.store.connection import Database
 from riskgraph.store.tables.base import Change, TableLayout
@@ -32,8 +31,8 @@ class ArrayLayout(TableLayout):
     def put(self, db: Database, change: Change) -> None:
         rows = self._paged(change.new)
         parts = run_batches(rows, ["page"], BATCH_ITEMS // rows.shape[1], BATCH_PAGES)
-        for batch, edges in track(parts, f"Writing {name_of(self.key)}"):
-            db.write("store/put_rows", nodes=self._nodes(batch, edges))
+        doing = f"Writing {name_of(self.key)}"
+        db.write_batches("store/put_rows", parts, lambda part: {"nodes": self._nodes(*part)}, doing)
 
     def drop(self, db: Database, change: Change) -> None:
         old, new = (self._paged(side)["page"].cat.categories for side in (change.old, change.new))

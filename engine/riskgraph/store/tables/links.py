@@ -1,11 +1,11 @@
 """Links are stored as LINKED relationships, one for each version of a link."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
 from riskgraph.intake.tables import Kind
-from riskgraph.progress import track
 from riskgraph.store.catalog import name_of
 from riskgraph.store.connection import Database
 from riskgraph.store.tables.base import Change, TableLayout
@@ -39,15 +39,15 @@ class LinkLayout(TableLayout):
             for batch in batches(pairs, BATCH_LINKS):
                 db.write("store/drop_links", table=table, pairs=to_maps(batch))
         links = change.new.rename(columns=STATED).join(in_force(change.new)).assign(table=table)
-        for batch in track(list(batches(links, BATCH_LINKS)), f"Writing {table}"):
-            # Not retried: had the first try been committed, the links would be doubled.
-            with db.transaction() as transaction:
-                transaction.write(
-                    "store/create_links",
-                    sources=batch["source"].tolist(),
-                    targets=batch["target"].tolist(),
-                    links=to_maps(batch.drop(columns=self.unit)),
-                )
+        parts, doing = batches(links, BATCH_LINKS), f"Writing {table}"
+        db.write_batches("store/create_links", parts, self._parameters, doing, repeatable=False)
+
+    def _parameters(self, links: pd.DataFrame) -> dict[str, Any]:
+        return {
+            "sources": links["source"].tolist(),
+            "targets": links["target"].tolist(),
+            "links": to_maps(links.drop(columns=self.unit)),
+        }
 
     def read(self, db: Database, kinds: Mapping[str, Kind]) -> pd.DataFrame:
         stored = {STATED.get(name, name): kind for name, kind in kinds.items()}

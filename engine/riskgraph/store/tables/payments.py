@@ -8,13 +8,18 @@ import pandas as pd
 
 from riskgraph.intake.tables import Kind, blank_table
 from riskgraph.moments import TIME
-from riskgraph.progress import track
 from riskgraph.store.connection import Database
 from riskgraph.store.tables.base import Change, TableLayout
-from riskgraph.store.tables.encoding import from_arrays, pages, to_array, to_properties
-from riskgraph.store.tables.rows import in_order, run_batches, stacked
+from riskgraph.store.tables.encoding import (
+    BATCH_VALUES,
+    from_arrays,
+    pages,
+    to_array,
+    to_properties,
+)
+from riskgraph.store.tables.rows import Runs, batches, in_order, numbered, run_batches, stacked
 
-BATCH_PAIRS = 75_000
+BATCH_PAIRS = 20_000
 SPLICED_PAIRS = 12_500
 BATCH_PAYMENTS = 1_000_000
 PAGE_PAYERS = 1_000
@@ -62,13 +67,24 @@ class PaymentLayout(TableLayout):
         return first.dt.normalize().rename("cut").reset_index()
 
     def _create(self, db: Database, payments: pd.DataFrame) -> None:
-        parts = run_batches(in_order(payments, self.order), self.unit, BATCH_PAYMENTS, BATCH_PAIRS)
-        for batch, edges in track(parts, "Writing payments"):
+        parties, (payer, payee) = numbered([payments["payer"], payments["payee"]])
+        ids, nodes = parties.to_numpy(object), _nodes(db, parties)
+        rows = payments.dropna(axis="columns", how="all").assign(payer=payer, payee=payee)
+        parts = run_batches(in_order(rows, self.order), self.unit, BATCH_PAYMENTS, BATCH_PAIRS)
+
+        def parameters(part: Runs) -> dict[str, Any]:
+            batch, edges = part
             params = _parameters(batch.iloc[edges[:-1]], batch, edges)
-            params["optional"] = [array for array in params["optional"] if array["values"]]
-            # Not retried: had the first try been committed, the pairs would be doubled.
-            with db.transaction() as transaction:
-                transaction.write("store/create_payments", **params)
+            places = np.array(params["parties"])
+            return params | {
+                "parties": ids[places].tolist(),
+                "nodes": nodes[places].tolist(),
+                "optional": [array for array in params["optional"] if array["values"]],
+            }
+
+        db.write_batches(
+            "store/create_payments", parts, parameters, "Writing payments", repeatable=False
+        )
 
     def _splice(self, db: Database, change: Change) -> None:
         # A row for each pair, with its cut, leads that pair's payments, of which there may be none.
@@ -76,10 +92,21 @@ class PaymentLayout(TableLayout):
         rows = stacked([change.new.assign(place=1.0), cuts])
         rows = in_order(rows, [*self.unit, "place", "date"])
         parts = run_batches(rows, self.unit, BATCH_PAYMENTS, SPLICED_PAIRS)
-        for batch, edges in track(parts, "Writing payments"):
+
+        def parameters(part: Runs) -> dict[str, Any]:
+            batch, edges = part
             pairs, payments = batch.iloc[edges[:-1]], batch[batch["place"] == 1]
             params = _parameters(pairs, payments, edges - np.arange(len(edges)))
-            db.write("store/splice_payments", cuts=to_properties(pairs["cut"]), **params)
+            return params | {"cuts": to_properties(pairs["cut"])}
+
+        db.write_batches("store/splice_payments", parts, parameters, "Writing payments")
+
+
+def _nodes(db: Database, parties: pd.Index) -> np.ndarray:
+    """The element id of each party's node."""
+    parts = batches(parties.to_frame(name="id"), BATCH_VALUES)
+    found = (db.columns("store/find_parties", ids=part["id"].tolist())["nodes"] for part in parts)
+    return np.array([node for nodes in found for node in nodes], dtype=object)
 
 
 def _parameters(pairs: pd.DataFrame, payments: pd.DataFrame, edges: np.ndarray) -> dict[str, Any]:

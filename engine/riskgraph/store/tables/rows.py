@@ -1,6 +1,6 @@
 """Tables as multisets of rows: matching, subtracting and ordering them. Missing equals missing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +10,9 @@ import pyarrow.compute as pc
 
 from riskgraph.intake.tables import DTYPES, Kind, kind_of
 from riskgraph.keys import within
+
+# Whole runs of rows that agree on a key, with their `run_edges`.
+Runs = tuple[pd.DataFrame, np.ndarray]
 
 
 def kinds_of(table: pd.DataFrame) -> dict[str, Kind]:
@@ -37,6 +40,18 @@ def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 def codes(table: pd.DataFrame, key: Sequence[str]) -> np.ndarray:
     """A number for each row, shared by the rows that agree on `key`."""
     return table.groupby(list(key), dropna=False, sort=False).ngroup().to_numpy()
+
+
+def numbered(columns: Sequence[pd.Series]) -> tuple[pd.Index, list[np.ndarray]]:
+    """The sorted ids in some columns without blanks, and each column as positions among them.
+
+    >>> ids, places = numbered([pd.Series(["b", "c"]), pd.Series(["a"])])
+    >>> ids.tolist(), places[0].tolist()
+    (['a', 'b', 'c'], [1, 2])
+    """
+    factors = [column.factorize() for column in columns]
+    ids = pd.Index([], dtype="str").append([own for _, own in factors]).unique().sort_values()
+    return ids, [ids.get_indexer(own).astype(np.int32)[places] for places, own in factors]
 
 
 def occurrences(numbers: np.ndarray) -> np.ndarray:
@@ -99,7 +114,9 @@ def difference(before: pd.DataFrame, after: pd.DataFrame) -> tuple[pd.DataFrame,
 def in_order(table: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:
     """Sort by `key` and then by every other column, so that the input's order does not matter."""
     rank = _ranks(table, key)
-    order = np.argsort(rank, kind="stable")
+    # A stable sort is the quicker only for rows that are nearly in order, as a grown table's are.
+    nearly = np.count_nonzero(rank[1:] < rank[:-1]) < len(rank) // 100
+    order = np.argsort(rank, kind="stable" if nearly else "quicksort")
     # Comparing the other columns is slow, and they only break ties.
     same = np.diff(rank[order]) == 0
     if same.any():
@@ -133,14 +150,12 @@ def run_edges(table: pd.DataFrame, key: Sequence[str]) -> np.ndarray:
     return np.r_[0, np.flatnonzero(turns) + 1, len(table)]
 
 
-def batches(table: pd.DataFrame, rows: int) -> Iterator[pd.DataFrame]:
-    return (table.iloc[start : start + rows] for start in range(0, len(table), rows))
+def batches(table: pd.DataFrame, rows: int) -> list[pd.DataFrame]:
+    return [table.iloc[start : start + rows] for start in range(0, len(table), rows)]
 
 
-def run_batches(
-    table: pd.DataFrame, key: Sequence[str], rows: int, runs: int
-) -> list[tuple[pd.DataFrame, np.ndarray]]:
-    """Batches of whole runs, each with its `run_edges`, of about `rows` rows or `runs` runs."""
+def run_batches(table: pd.DataFrame, key: Sequence[str], rows: int, runs: int) -> list[Runs]:
+    """Batches of whole runs, of about `rows` rows or `runs` runs."""
     edges = run_edges(table, key)
     fill = np.floor(edges[:-1] / rows + np.arange(len(edges) - 1) / runs)
     cuts = np.r_[np.unique(fill, return_index=True)[1], len(fill)]
