@@ -1,16 +1,18 @@
-"""riskgraph against boosting on neighbours' means, on real networks with test outcomes blanked.
+"""riskgraph against boosting on neighbours' means, on networks with test outcomes blanked.
 
-python benchmarks/networks.py DATA [tolokers smesd]
+python benchmarks/networks.py DATA [tolokers smesd alike unlike noise]
 
 DATA is the folder that holds the data sets. The rival is the recipe that won the GADBench
 comparison: LightGBM on own columns and degree, their means one and two hops away, and the
-neighbours' known outcomes. Both sides see every outcome but the test's.
+neighbours' known outcomes. Both sides see every outcome but the test's. The last three networks are
+generated.
 """
 
 import argparse
 import os
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +20,7 @@ import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier
 from scipy import sparse
+from scipy.special import expit
 
 from riskgraph import Portfolio
 from riskgraph.models.metrics import Estimate, auc_draws
@@ -77,6 +80,25 @@ def smesd(data: Path) -> Problem:
     return Problem(own, firms["bankrupt"], ties, test.index, unseen)
 
 
+def generated(pull: list[int], _: Path, count: int = 8000) -> Problem:
+    """Parties with four hidden traits, of which their columns are blurred views.
+
+    Ties go to popular parties and, by each trait's `pull`, to like (1) or unlike (-1) ones.
+    """
+    random, ids = np.random.default_rng(100), pd.Index([f"P{number}" for number in range(count)])
+    hidden, fame = random.normal(size=(count, 4)), random.pareto(1.5, count) + 1
+    source = np.repeat(np.arange(count), 1 + random.poisson(2, count))
+    met = random.choice(count, (len(source), 40), p=fame / fame.sum())
+    apart = (hidden[met] - (hidden[source] * pull)[:, None]) ** 2 @ np.abs(pull)
+    target = met[np.arange(len(met)), (apart + random.gumbel(size=met.shape)).argmin(axis=1)]
+    own = 0.3 * hidden[:, :3] @ random.normal(size=(3, 12)) + random.normal(size=(count, 12))
+    risk = hidden @ [0.7, 0, 0, 0.7] + 0.4 * hidden[:, 1] * hidden[:, 2] + 0.3 * own[:, 0]
+    bad = pd.Series(random.random(count) < expit(risk - 2), ids, int)
+    ties = pd.DataFrame({"source": ids[source], "target": ids[target]})[source != target]
+    test, columns = ids[: count // 3], pd.DataFrame(own.round(3), ids).add_prefix("trait_")
+    return Problem(columns, bad, ties.drop_duplicates(), test, test)
+
+
 def rival_features(problem: Problem, known: pd.Series) -> pd.DataFrame:
     ends = problem.ties[["source", "target"]]
     ids = problem.own.index.union(ends.stack().unique())
@@ -131,6 +153,8 @@ def compare(problem: Problem, folder: Path) -> None:
 
 def main() -> None:
     problems = {"tolokers": tolokers, "smesd": smesd}
+    pulls = {"alike": [1, 1, 1, 1], "unlike": [1, 1, 1, -1], "noise": [0, 0, 0, 0]}
+    problems |= {name: partial(generated, pull) for name, pull in pulls.items()}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

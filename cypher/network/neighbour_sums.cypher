@@ -8,4 +8,4 @@ RETURN [values IN $columns |
   [party IN range(0, size($starts) - 2) |
     reduce(total = 0.0, tie IN range($starts[party], $starts[party + 1] - 1) |
       total + $weight[tie] * values[$neighbour[tie]])]
-] AS sums
+] AS found

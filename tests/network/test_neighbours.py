@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from riskgraph.network.contagion.terms import RankScale
 from riskgraph.network.neighbour_names import group_of
 from riskgraph.network.neighbours import Neighbourhood, Neighbours
 from riskgraph.network.snapshot import Snapshot
 from riskgraph.network.wording import network_phrase
-from riskgraph.pipeline.neighbours import choose_neighbours
+from riskgraph.pipeline.neighbours import choose_neighbours, defaults_cluster
 
 PARTIES = 40
 
@@ -46,6 +47,7 @@ def counted(ties, reach, party):
 
     return {
         "neighbours": [(other, 1) for other in near(party)],
+        "close neighbours": [(other, 1 / len(near(other))) for other in near(party)],
         "second neighbours": [
             (far, 1 / len(near(other))) for other in near(party) for far in near(other) - {party}
         ],
@@ -57,7 +59,14 @@ def counted(ties, reach, party):
 
 
 @pytest.mark.parametrize(
-    "reach", ["neighbours", "second neighbours", "customers", "links out (backs (in part))"]
+    "reach",
+    [
+        "neighbours",
+        "close neighbours",
+        "second neighbours",
+        "customers",
+        "links out (backs (in part))",
+    ],
 )
 def test_means_match_plain_loops_in_memory_and_in_cypher(reach, db):
     snapshot, attributes, _ = drawn(0)
@@ -72,9 +81,34 @@ def test_means_match_plain_loops_in_memory_and_in_cypher(reach, db):
         np.testing.assert_allclose(Neighbourhood(snapshot, where).means(reach, values), expected)
 
 
-def chosen(seed, personal=()):
+def test_extremes_match_plain_loops_in_memory_and_in_cypher(db):
+    (snapshot, attributes, bad), names = (
+        drawn(0),
+        ["neighbours: highest debt", "neighbours: lowest debt"],
+    )
+    debt, ties = attributes["debt"].clip(0.5, 3).round(), list(snapshot.ties.itertuples())
+    around = [debt.iloc[[n for n, _ in counted(ties, "neighbours", p)]] for p in range(PARTIES)]
+    neighbours = Neighbours(names, RankScale.learn(debt.to_frame()))
+    for where in (None, db):
+        found = neighbours.features(
+            snapshot, debt.to_frame(), 1.0 * bad, np.full(PARTIES, -1), where
+        )
+        np.testing.assert_allclose(found, [[each.max(), each.min()] for each in around], atol=1e-4)
+
+
+def test_defaults_cluster_only_where_neighbours_are_alike():
+    ids, rng = pd.Series(np.arange(600).astype(str)), np.random.default_rng(0)
+    chain = pd.DataFrame({"source": range(599), "target": range(1, 600), "kept": True})
+    snapshot = Snapshot(None, pd.DataFrame(index=pd.Index(ids)), chain)
+    runs, turns, noise = np.arange(600) // 10 % 2, np.arange(600) % 2, rng.integers(2, size=600)
+    hidden = rng.random(600) < 0.3
+    found = [defaults_cluster(snapshot, ids, np.where(hidden, -1, y)) for y in (runs, turns, noise)]
+    assert found == [True, False, False]
+
+
+def chosen(seed, personal=(), snapshots=1):
     snapshot, attributes, bad = drawn(seed)
-    rows = pd.DataFrame({"borrower": attributes.index})
+    rows = pd.DataFrame({"borrower": attributes.index, "snapshot": np.arange(PARTIES) % snapshots})
     return choose_neighbours(snapshot, rows, attributes, bad, personal)
 
 
@@ -89,6 +123,12 @@ def test_no_feature_of_a_party_knows_its_own_attributes_or_its_folds_outcomes(se
     pd.testing.assert_series_equal(before.iloc[party], after.iloc[party], check_exact=True)
     changed = before.compare(after).columns.get_level_values(0)
     assert len(set(map(group_of, changed))) == 3
+
+
+def test_a_book_with_several_snapshots_gets_fewer_features():
+    spared = set(chosen(0).names) - set(chosen(0, snapshots=2).names)
+    assert {name.split()[0] for name in spared} == {"close", "neighbours:"}
+    assert "neighbours: lowest debt" in spared and "neighbours: typical debt" not in spared
 
 
 def test_personal_attributes_stay_out():

@@ -14,7 +14,18 @@ import pandas as pd
 from scipy import sparse
 
 from riskgraph.network.contagion.terms import RankScale
-from riskgraph.network.neighbour_names import DEFAULTS, FAR, NEAR, TIES, TYPICAL, parts_of
+from riskgraph.network.neighbour_names import (
+    CLOSE,
+    DEFAULTS,
+    FAR,
+    HIGHEST,
+    LOWEST,
+    NEAR,
+    TIES,
+    TYPICAL,
+    Parts,
+    parts_of,
+)
 from riskgraph.network.snapshot import Snapshot
 from riskgraph.network.ties.edge_rule import link_kinds
 from riskgraph.network.ties.measures import ratio
@@ -22,11 +33,15 @@ from riskgraph.store.connection import Database
 
 # The strongest attributes are averaged over all neighbours, and a few over each sort of tie.
 MOST_ATTRIBUTES, MOST_BY_TIE, MOST_SORTS = 24, 4, 8
+# A book without dates has one snapshot to measure, so it can afford these attributes as well.
+MOST_CLOSE, MOST_EXTREME = 12, 6
 # A sort of tie has features of its own if it leads this share of borrowers to another borrower.
 LEAST_COVERAGE = 0.05
 # Cypher is a hundred times slower than SciPy at this, so larger sums are made in memory.
 MOST_TERMS = 2_000_000
 DECIMALS = 6
+# Ranks run from -1 to 1.
+BELOW_ALL = -2.0
 
 
 @dataclass(frozen=True)
@@ -42,7 +57,12 @@ class Neighbours:
 
     @classmethod
     def choose(
-        cls, snapshot: Snapshot, borrowers: np.ndarray, values: pd.DataFrame, bad: np.ndarray
+        cls,
+        snapshot: Snapshot,
+        borrowers: np.ndarray,
+        values: pd.DataFrame,
+        bad: np.ndarray,
+        dated: bool,
     ) -> Self:
         """Features for the numeric `values` that best tell their own rows' outcomes, `bad`.
 
@@ -53,17 +73,21 @@ class Neighbours:
         ranks = pd.DataFrame({name: scale(values[name]) for name, scale in scales.items()})
         strength = (ranks.fillna(0).mul(bad - bad.mean(), axis=0).sum().abs()).round(DECIMALS)
         strongest = strength.sort_values(ascending=False, kind="stable").index[:MOST_ATTRIBUTES]
-        typical = [TYPICAL + name for name in strongest]
+        typical = [f"{TYPICAL} {name}" for name in strongest]
         names = [f"{reach}: {m}" for reach in (NEAR, FAR) for m in [*typical, TIES, DEFAULTS]]
         for reach in _common_sorts(Neighbourhood(snapshot), borrowers):
             names += [f"{reach}: {measure}" for measure in [*typical[:MOST_BY_TIE], DEFAULTS]]
+        if not dated:
+            names += [f"{CLOSE}: {measure}" for measure in [*typical[:MOST_CLOSE], TIES, DEFAULTS]]
+            extreme = strongest[:MOST_EXTREME]
+            names += [f"{NEAR}: {end} {name}" for end in (HIGHEST, LOWEST) for name in extreme]
         return cls(names, {name: scales[name] for name in strongest})
 
     def only(self, names: Collection[str]) -> Self:
         """Those of the features that are among `names`."""
         kept = [name for name in self.names if name in names]
-        read = {parts[1] for parts in map(parts_of, kept) if parts}
-        scales = {name: scale for name, scale in self.scales.items() if TYPICAL + name in read}
+        read = {parts.attribute for parts in map(parts_of, kept) if parts}
+        scales = {name: scale for name, scale in self.scales.items() if name in read}
         return replace(self, names=kept, scales=scales)
 
     def features(
@@ -83,12 +107,14 @@ class Neighbours:
         around, columns = Neighbourhood(snapshot, db), {}
         folds, own_fold = np.unique(fold, return_inverse=True)
         seen = np.where((fold[:, None] == folds) & (folds >= 0), np.nan, outcomes[:, None])
-        for reach, measures in self._by_reach().items():
-            known = [self._values(measure, around, attributes, seen) for measure in measures]
-            means = around.means(reach, np.column_stack(known))
-            parts = np.split(means, np.cumsum([part.shape[1] for part in known])[:-1], axis=1)
-            for measure, part in zip(measures, parts, strict=True):
-                columns[f"{reach}: {measure}"] = self._in_units(measure, part, own_fold)
+        ranks = {name: scale(attributes[name])[:, None] for name, scale in self.scales.items()}
+        for (reach, extreme), named in self._batches().items():
+            known = [_values(parts, around, ranks, seen) for parts in named.values()]
+            stacked = np.column_stack(known)
+            found = around.highest(stacked) if extreme else around.means(reach, stacked)
+            pieces = np.split(found, np.cumsum([each.shape[1] for each in known])[:-1], axis=1)
+            for (name, parts), piece in zip(named.items(), pieces, strict=True):
+                columns[name] = self._in_units(parts, piece, own_fold)
         return pd.DataFrame(columns, snapshot.parties.index)
 
     def to_state(self) -> dict[str, Any]:
@@ -98,31 +124,23 @@ class Neighbours:
     def from_state(cls, state: dict[str, Any]) -> Self:
         return cls(state["names"], {name: RankScale(**s) for name, s in state["scales"].items()})
 
-    def _by_reach(self) -> dict[str, list[str]]:
-        measures: dict[str, list[str]] = {}
-        for reach, measure in filter(None, map(parts_of, self.names)):
-            measures.setdefault(reach, []).append(measure)
-        return measures
+    def _batches(self) -> dict[tuple[str, bool], dict[str, Parts]]:
+        """The features that are measured together: by reach, and by whether they are extremes."""
+        batches: dict[tuple[str, bool], dict[str, Parts]] = {}
+        for name in self.names:
+            if parts := parts_of(name):
+                key = parts.reach, parts.measure in (HIGHEST, LOWEST)
+                batches.setdefault(key, {})[name] = parts
+        return batches
 
-    def _values(
-        self, measure: str, around: "Neighbourhood", attributes: pd.DataFrame, seen: np.ndarray
-    ) -> np.ndarray:
-        """The columns to average for a measure."""
-        if measure == DEFAULTS:
-            return seen
-        if measure == TIES:
-            return np.log(around.degree.clip(1))[:, None]
-        name = measure.removeprefix(TYPICAL)
-        return self.scales[name](attributes[name])[:, None]
-
-    def _in_units(self, measure: str, means: np.ndarray, own_fold: np.ndarray) -> np.ndarray:
-        means = means.round(DECIMALS) + 0.0
-        if measure == DEFAULTS:
-            return means[np.arange(len(means)), own_fold]
-        if measure == TIES:
-            return np.exp(means[:, 0]).round(DECIMALS)
-        scale = self.scales[measure.removeprefix(TYPICAL)]
-        return np.interp(means[:, 0], scale.ranks, scale.values)
+    def _in_units(self, parts: Parts, found: np.ndarray, own_fold: np.ndarray) -> np.ndarray:
+        found = found.round(DECIMALS) + 0.0
+        if parts.measure == DEFAULTS:
+            return found[np.arange(len(found)), own_fold]
+        if parts.attribute is None:
+            return np.exp(found[:, 0]).round(DECIMALS)
+        scale, sign = self.scales[parts.attribute], -1 if parts.measure == LOWEST else 1
+        return np.interp(sign * found[:, 0], scale.ranks, scale.values)
 
 
 @dataclass(frozen=True)
@@ -147,10 +165,23 @@ class Neighbourhood:
         weight = sums[:, len(pattern) + pattern]
         return ratio(sums[:, : len(pattern)], np.where(weight > 1e-9, weight, 0))
 
+    def highest(self, ranks: np.ndarray) -> np.ndarray:
+        """The highest of each column among the neighbours, leaving out blanks."""
+        edges, filled = self._edges, np.nan_to_num(ranks, nan=BELOW_ALL)
+        found = self._in_neo4j("network/neighbour_highest", edges, filled)
+        if found is None:
+            found, tied = np.full(ranks.shape, BELOW_ALL), self.degree > 0
+            for column, values in enumerate(filled.T):
+                starts = edges.indptr[:-1][tied]
+                found[tied, column] = np.maximum.reduceat(values[edges.indices], starts)
+        return np.where(found > BELOW_ALL, found, np.nan)
+
     def weights(self, reach: str) -> sparse.csr_array:
         """What the party of each column counts for among the neighbours of that of each row."""
         if reach == NEAR:
             return self._edges
+        if reach == CLOSE:
+            return (self._edges / self.degree.clip(1)).tocsr()
         ties, inward = self.snapshot.ties, reach.startswith(("customers", "links in"))
         if reach.startswith("links"):
             ties = ties[~ties["payment"] & (ties["kind"] == reach.partition("(")[2][:-1])]
@@ -180,11 +211,27 @@ class Neighbourhood:
         return sums[:, :-1] - sums[:, -1:] * terms
 
     def _sums(self, weights: sparse.csr_array, terms: np.ndarray) -> np.ndarray:
+        sums = self._in_neo4j("network/neighbour_sums", weights, terms)
+        return weights @ terms if sums is None else sums
+
+    def _in_neo4j(
+        self, query: str, weights: sparse.csr_array, terms: np.ndarray
+    ) -> np.ndarray | None:
+        """What a query makes of each column; None without a database, or if they are too large."""
         if self.db is None or (weights.nnz + len(terms)) * terms.shape[1] > MOST_TERMS:
-            return weights @ terms
+            return None
         lists = {"starts": weights.indptr, "neighbour": weights.indices, "weight": weights.data}
         sent = {name: values.tolist() for name, values in (lists | {"columns": terms.T}).items()}
-        return np.array(self.db.columns("network/neighbour_sums", **sent)["sums"]).T
+        return np.array(self.db.columns(query, **sent)["found"], dtype=float).T
+
+
+def _values(
+    parts: Parts, around: Neighbourhood, ranks: dict[str, np.ndarray], seen: np.ndarray
+) -> np.ndarray:
+    """The columns of which a feature is the mean or the highest."""
+    if parts.attribute is None:
+        return seen if parts.measure == DEFAULTS else np.log(around.degree.clip(1))[:, None]
+    return -ranks[parts.attribute] if parts.measure == LOWEST else ranks[parts.attribute]
 
 
 def _common_sorts(around: Neighbourhood, borrowers: np.ndarray) -> list[str]:

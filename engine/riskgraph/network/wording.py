@@ -9,7 +9,7 @@ import pandas as pd
 
 from riskgraph.features.wording import Phrases, recognised
 from riskgraph.models.explaining.phrases import Phrase, spoken
-from riskgraph.network.neighbour_names import DEFAULTS, FAR, NEAR, TIES, TYPICAL, parts_of
+from riskgraph.network.neighbour_names import CLOSE, DEFAULTS, FAR, NEAR, parts_of
 
 # The fact of all the features that measure counterparties' risk, which named ones can stand for.
 COUNTERPARTIES = "counterparties"
@@ -44,6 +44,7 @@ CENTRAL = _position(
 CIRCLE = "the borrower's trading circle"
 WHO = {
     NEAR: "its counterparties",
+    CLOSE: "its closest counterparties",
     FAR: "its counterparties' own partners",
     "customers": "its customers",
     "suppliers": "its suppliers",
@@ -170,10 +171,10 @@ def network_phrase(name: str) -> Phrase | None:
     return phrase
 
 
-def _of_neighbours(reach: str, measure: str) -> Phrase:
-    """The words for a mean over neighbours.
+def _of_neighbours(reach: str, measure: str, attribute: str | None) -> Phrase:
+    """The words for a feature of neighbours.
 
-    >>> _of_neighbours("links in (guarantee)", "typical debt_ratio").sentence(0.8)
+    >>> _of_neighbours("links in (guarantee)", "typical", "debt_ratio").sentence(0.8)
     'The typical debt ratio of parties linked to it (guarantee) is 0.8'
     """
     way, _, kind = reach.partition(" (")
@@ -187,12 +188,12 @@ def _of_neighbours(reach: str, measure: str) -> Phrase:
             blank=f"no outcome is known for any of {who}",
             sources=("network",),
         )
-    if measure == TIES:
+    if attribute is None:
         subject = f"the typical number of ties of {who}"
         return _tied(subject, "trading partners", unit="whole", sources=("network",))
-    column = spoken(measure.removeprefix(TYPICAL))
+    column = spoken(attribute)
     return _tied(
-        f"the typical {column} of {who}",
+        f"the {measure} {column} of {who}",
         f"counterparties' {column}",
         blank=f"the {column} of {who} is not known",
         sources=("network",),

@@ -20,6 +20,7 @@ from riskgraph.models.ensemble.directions import choose_directions
 from riskgraph.models.ensemble.regressions import fit_binner
 from riskgraph.models.monotone import OPPOSITE, SIGNS
 from riskgraph.models.rows import Rows
+from riskgraph.network.neighbour_names import OUTCOMES
 from riskgraph.pipeline.contagion import CASCADE_PD
 from riskgraph.pipeline.derived import Ways, inherited_directions, slopes_of, through_derived
 from riskgraph.threads import one_blas_thread
@@ -27,7 +28,7 @@ from riskgraph.timeline.loan_status import UNLABELLED
 
 # The layers whose features are a user's column, or a plain summary of one.
 FROM_COLUMNS = ("loan", "borrower", "history", "earlier loans")
-CONTAGION_GROUPS = ("cascade", "neighbourhood risk", "neighbours' outcomes")
+CONTAGION_GROUPS = ("cascade", "neighbourhood risk")
 SET, ARREARS, CONTAGION = "It is set in [monotone]", "It measures arrears", "It measures contagion"
 AGE = "Being older never counts against a person"
 NESTED = "It has a model of the application inside it, which a scorecard could not show"
@@ -51,12 +52,14 @@ class Rule(NamedTuple):
 class Directions:
     """The `rules` for a book's own features, which hold whatever the evidence.
 
-    `slopes` says how each derived column moves with each column that it reads.
+    `slopes` says how each derived column moves with each column that it reads. Unless
+    `defaults_cluster` in the network, the evidence decides which way neighbours' outcomes count.
     """
 
     rules: dict[str, Rule]
     settings: Settings
     slopes: dict[tuple[str, str], Ways] = field(default_factory=dict)
+    defaults_cluster: bool = True
 
     @classmethod
     def of(
@@ -120,7 +123,7 @@ class Directions:
         rules = {
             name: Rule(arrears_direction(name) or "ascending", CONTAGION)
             for name, group in groups.items()
-            if group in CONTAGION_GROUPS
+            if group in CONTAGION_GROUPS or (group == OUTCOMES and self.defaults_cluster)
         }
         model = self.settings.model
         if (

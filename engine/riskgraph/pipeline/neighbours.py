@@ -7,10 +7,13 @@ import pandas as pd
 
 from riskgraph.features.attributes import own_features
 from riskgraph.keys import within
-from riskgraph.network.neighbours import Neighbours
+from riskgraph.network.neighbour_names import NEAR
+from riskgraph.network.neighbours import Neighbourhood, Neighbours
 from riskgraph.network.snapshot import Snapshot
 from riskgraph.pipeline.view import BookView, Date
 from riskgraph.timeline.loan_status import UNLABELLED
+
+CLEAR_ERRORS = 2
 
 
 def choose_neighbours(
@@ -29,7 +32,18 @@ def choose_neighbours(
     numbers = values[known].select_dtypes("number")
     borrowers = within(snapshot.parties.index, rows["borrower"])
     usable = numbers.drop(columns=list(personal), errors="ignore")
-    return Neighbours.choose(snapshot, borrowers, usable, label[known])
+    dated = rows["snapshot"].nunique() > 1
+    return Neighbours.choose(snapshot, borrowers, usable, label[known], dated)
+
+
+def defaults_cluster(snapshot: Snapshot, borrowers: pd.Series, label: np.ndarray) -> bool:
+    """Whether neighbours clearly share outcomes more often than chance would have it."""
+    known = label != UNLABELLED
+    bad = pd.Series(label[known]).groupby(borrowers[known].to_numpy()).max()
+    excess = (bad - bad.mean()).reindex(snapshot.parties.index, fill_value=0).to_numpy()
+    edges = Neighbourhood(snapshot).weights(NEAR)
+    error = np.sqrt(2 * excess**2 @ (edges @ excess**2))
+    return bool(excess @ (edges @ excess) > CLEAR_ERRORS * error)
 
 
 def party_attributes(

@@ -28,7 +28,7 @@ from riskgraph.pipeline.features import (
     fit_similarity,
     uses_ties,
 )
-from riskgraph.pipeline.neighbours import choose_neighbours
+from riskgraph.pipeline.neighbours import choose_neighbours, defaults_cluster
 from riskgraph.pipeline.pooling import pooled, shares_pd
 from riskgraph.pipeline.protection import age_directions, find_protected
 from riskgraph.pipeline.reason_codes import check_reason_codes
@@ -101,6 +101,8 @@ def run_study(
         snapshot, label = view.network.snapshot(rule_day, rule, NOBODY, False), sample.labels(True)
         personal = protection.personal(measured)
         neighbours = choose_neighbours(snapshot, sample.rows, values, label, personal)
+        clustered = view.status.dated or defaults_cluster(snapshot, sample.rows["borrower"], label)
+        directions = replace(directions, defaults_cluster=clustered)
     fitted = _trial_features(view, sample, values, directions, graph, rule, neighbours)
     tried = selection.rows_to_validate_on(sample)
     offered = fitted.table(chosen=tried)
