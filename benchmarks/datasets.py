@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
+from generated_tables import accounts, cards
+
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SPECIAL_CODES = {"heloc": [-9, -8, -7]}
 
@@ -63,11 +65,11 @@ def nigeria() -> Labelled:
 
 
 def berka() -> Labelled:
-    loans, accounts, districts = (
+    loans, holders, districts = (
         pd.read_csv(DATA / f"berka/{name}.asc", sep=";", na_values="?")
         for name in ("loan", "account", "district")
     )
-    loans = loans.merge(accounts, on="account_id", suffixes=("", "_account"))
+    loans = loans.merge(holders, on="account_id", suffixes=("", "_account"))
     loans = loans.merge(districts, left_on="district_id", right_on="A1")
     opened, joined = (pd.to_datetime(loans[c], format="%y%m%d") for c in ("date", "date_account"))
     loans["account_days"] = (opened - joined).dt.days
@@ -78,6 +80,12 @@ def berka() -> Labelled:
 def smesd() -> Labelled:
     firms = pd.read_csv(DATA / "smesd/companies.csv").query("seen_in_earlier_split == 0")
     return _labelled(firms, "bankrupt", [1], ("split", "company_id", "seen_in_earlier_split"))
+
+
+def tolokers() -> Labelled:
+    """Crowd workers and whether they were banned, without their ties."""
+    workers = np.load(DATA / "tolokers/tolokers.npz")
+    return pd.DataFrame(workers["node_features"]).add_prefix("x"), workers["node_labels"]
 
 
 DATASETS: dict[str, Callable[[], Labelled]] = {
@@ -92,13 +100,15 @@ DATASETS: dict[str, Callable[[], Labelled]] = {
         heloc,
         italian_sme,
         bondora,
+        tolokers,
     )
 }
+GENERATED: dict[str, Callable[[], Labelled]] = {"accounts": accounts, "cards": cards}
 
 
 def split(name: str, seed: int) -> list:
     """Training features, test features, training outcomes and test outcomes; 30% are for test."""
-    X, y = DATASETS[name]()
+    X, y = (DATASETS | GENERATED)[name]()
     return train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
 
 

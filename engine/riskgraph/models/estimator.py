@@ -1,7 +1,6 @@
 """Base classes of the scikit-learn estimators, which check their input in one way."""
 
 import warnings
-from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -12,8 +11,8 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from riskgraph.errors import InputError, nearest
-from riskgraph.models.raw_values import as_frame
+from riskgraph.errors import InputError
+from riskgraph.models.raw_values import as_frame, check_columns
 
 _LABELS = "1 for a default and 0 for a good loan (or -1, in SemiSupervisedCutoff, if still running)"
 
@@ -89,15 +88,6 @@ class DefaultClassifier(ClassifierMixin, TableEstimator):
     def _restore_layout(self, layout: dict[str, Any]) -> None:
         self._keep_features(layout["features"], layout["named"])
         self.classes_ = np.asarray(layout["classes"])
-
-
-def check_columns(names: list[str], columns: Iterable[str], asker: str) -> None:
-    """Refuse a name that is not among the columns. `asker` starts the message."""
-    known = set(columns)
-    for name in names:
-        if name not in known:
-            hint = nearest(str(name), known.difference(names))
-            raise InputError(f"{asker} {name!r}, which is not a column of X.{hint}")
 
 
 def as_labels(y: Any, rows: int) -> np.ndarray:

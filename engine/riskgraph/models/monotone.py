@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from riskgraph.errors import InputError
-from riskgraph.models.estimator import check_columns
+from riskgraph.models.raw_values import check_columns
 
 Monotone = str | Mapping[str, str] | None
 SIGNS = {"ascending": 1, "descending": -1}

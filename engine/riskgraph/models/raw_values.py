@@ -1,6 +1,6 @@
 """Read a raw column as numbers or as categories, and outcomes and weights as arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.types import infer_dtype
 
-from riskgraph.errors import InputError
+from riskgraph.errors import InputError, nearest
 
 Kind = Literal["number", "flag", "date", "category"]
 
@@ -34,6 +34,15 @@ def as_frame(X: Any) -> pd.DataFrame:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"Two columns are called {repeated!r}; each needs a name of its own.")
     return frame
+
+
+def check_columns(names: list[str], columns: Iterable[str], asker: str) -> None:
+    """Refuse a name that is not among the columns. `asker` starts the message."""
+    known = set(columns)
+    for name in names:
+        if name not in known:
+            hint = nearest(str(name), known.difference(names))
+            raise InputError(f"{asker} {name!r}, which is not a column of X.{hint}")
 
 
 def kind_of(column: pd.Series) -> Kind:

@@ -76,6 +76,13 @@ class Rows:
         taken: dict = {name: getattr(self, name)[rows] for name in _ARRAYS}
         return replace(self, frame=self.frame.iloc[rows], **taken)
 
+    def thinned(self, most: int, seed: int) -> Self:
+        """About `most` random rows of each outcome at most, weighted to keep the default rate."""
+        outcome = self.defaulted.astype(int)
+        chance = (most / np.bincount(outcome, minlength=2).clip(1)).clip(max=1)
+        kept = np.flatnonzero(np.random.default_rng(seed).random(len(self)) < chance[outcome])
+        return replace(self, weight=self.weight * chance[1] / chance[outcome]).take(kept)
+
     def plus(self, other: "Rows") -> Self:
         joined: dict = {
             name: np.append(getattr(self, name), getattr(other, name)) for name in _ARRAYS

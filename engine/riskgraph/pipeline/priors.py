@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from riskgraph.models.ensemble.boosting import GREEDY, boosted_members
+from riskgraph.models.ensemble.boosting import SYMMETRIC, boosted_members
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.ranks import Ranks
 from riskgraph.models.ensemble.subsamples import Subsample, draw, pooled_loss
@@ -84,19 +84,6 @@ class Priors:
                 prior[chosen] = expit(member.log_odds(frame, self.ranks.matrix(frame)))
         return prior
 
-    def contributions(
-        self, borrowers: pd.Series, values: pd.DataFrame
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """What each of `columns` adds to the log-odds of a row's prior, and the base it adds to."""
-        fold, parts = self.folds(borrowers), np.zeros((len(borrowers), len(self.columns)))
-        base = logit(np.clip(self.rates, 1e-9, 1 - 1e-9))[fold]
-        for number, member in enumerate(self.members):
-            if self.ranks is not None and member is not None and (chosen := fold == number).any():
-                frame = values.loc[chosen, self.columns]
-                parts[chosen] = member.contributions(frame, self.ranks.matrix(frame), self.ranks)
-                base[chosen] = member.base(self.ranks)
-        return parts, base
-
     def by_borrower(
         self, borrowers: pd.Series, values: pd.DataFrame, blind_to: int | None = None
     ) -> pd.Series:
@@ -133,7 +120,7 @@ def _members(samples: list[Subsample], tuned: bool) -> list[Member]:
     if not tuned:
         return regressions(RIDGES[0])
     plain = min(map(regressions, RIDGES), key=loss)
-    boosted = boosted_members(samples, plain, GREEDY)
+    boosted = boosted_members(samples, plain, SYMMETRIC._replace(depth=5))
     return boosted if loss(boosted) < loss(plain) * (1 - LEAST_GAIN) else plain
 
 

@@ -25,7 +25,7 @@ def firms(rows, seed):
     """Risk lies in debt over income, and each of the two mostly tells the firm's size."""
     random = np.random.default_rng(seed)
     size, burden = random.lognormal(3, 2, rows), random.normal(size=rows)
-    X = pd.DataFrame({"debt": size * np.exp(0.2 * burden) / 2, "income": size})
+    X = pd.DataFrame({"debt": size * np.exp(0.1 * burden) / 2, "income": size})
     X["noise"] = random.normal(size=rows)
     X.loc[::40, "income"] = -9
     return X, (random.logistic(size=rows) < 2 * burden - 2).astype(int)

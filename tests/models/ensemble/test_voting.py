@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from models.loan_books import loans, pd_of
 from riskgraph import SubFeatureBinner, VotingEnsemble
-from riskgraph.models.ensemble.boosting import GREEDY, Booster, average_member
+from riskgraph.models.ensemble.boosting import SYMMETRIC, Booster, average_member
 from riskgraph.models.ensemble.scorecard import Scorecard
 from riskgraph.models.ensemble.subsamples import draw
 from riskgraph.models.ensemble.trees import Trees
@@ -39,8 +39,11 @@ def test_pd_is_close_to_the_true_probability(model, new_loans):
     X, y, truth = new_loans
     probability = pd_of(model, X)
     assert roc_auc_score(y, probability) > roc_auc_score(y, truth) - 0.005
-    fifths = pd.DataFrame({"pd": probability, "truth": truth}).groupby(pd.qcut(probability, 5))
-    assert fifths["pd"].mean().tolist() == pytest.approx(fifths["truth"].mean().tolist(), abs=0.02)
+    # The true form of model, fitted on the same sample, shows how near that sample lets one come.
+    seen, outcomes, _ = loans(3000)
+    best = pd_of(LogisticRegression(C=1e5).fit(pd.get_dummies(seen), outcomes), pd.get_dummies(X))
+    fifths = pd.DataFrame({"pd": probability, "best": best}).groupby(pd.qcut(probability, 5)).mean()
+    assert fifths["pd"].tolist() == pytest.approx(fifths["best"].tolist(), abs=0.01)
 
 
 @pytest.mark.parametrize("shape", [VotingEnsemble, Scorecard])
@@ -92,9 +95,8 @@ def test_a_flag_on_a_dozen_loans_reaches_the_trees():
     flag = np.arange(500) < 12
     rows = Rows.of(pd.DataFrame({"flag": flag}), flag | (np.arange(500) % 10 == 0), None)
     matrix = rows.frame.to_numpy(np.float32)
-    booster = Booster(rows, matrix, average_member(rows), GREEDY | {"bagging_freq": 0})
-    booster.grow(10)
-    assert np.diff(booster.last_growth(np.array([[0.0], [1.0]]))) > 0.3
+    booster = Booster(rows, matrix, average_member(rows), SYMMETRIC)
+    assert np.diff(booster.grow(10).log_odds(np.array([[0.0], [1.0]]))) > 0.3
 
 
 def test_no_member_is_judged_on_a_borrower_it_saw():

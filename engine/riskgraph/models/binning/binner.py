@@ -15,19 +15,26 @@ from sklearn.utils.validation import check_is_fitted
 from riskgraph.errors import InputError
 from riskgraph.models.binning.bins import Bins, Groups, Intervals
 from riskgraph.models.binning.cuts import Limits
-from riskgraph.models.binning.evidence import Totals, information_value, one_way, weight_of_evidence
+from riskgraph.models.binning.evidence import Counts, Totals, information_value
+from riskgraph.models.binning.fitted import FittedBins, woe_by_feature
 from riskgraph.models.binning.partition import TRENDS
 from riskgraph.models.binning.search import (
-    Counts,
     Outcomes,
     fix_bins,
     learn_groups,
     learn_intervals,
 )
 from riskgraph.models.binning.table import beside_fitted, outcome_table, plot_table, share_table
-from riskgraph.models.estimator import TableEstimator, check_columns, two_classes
+from riskgraph.models.estimator import TableEstimator, two_classes
 from riskgraph.models.monotone import SIGNS, Monotone, by_column
-from riskgraph.models.raw_values import as_frame, as_outcomes, as_plain, as_weights, kind_of
+from riskgraph.models.raw_values import (
+    as_frame,
+    as_outcomes,
+    as_plain,
+    as_weights,
+    check_columns,
+    kind_of,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -122,6 +129,9 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         >>> SubFeatureBinner().fit([[0], [0], [1], [1]], [0, 0, 0, 1]).cuts_
         {'x0': array([1.])}
         """
+        return self._fit(X, y, sample_weight, rough=False)
+
+    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, rough: bool) -> Self:
         frame = as_frame(X)
         self._check_settings(list(frame.columns))
         y = as_outcomes(y, len(frame))
@@ -132,7 +142,7 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             raise InputError("Only one class has any weight; both goods and defaults are needed.")
         share = self.min_bin_share
         limits = Limits(
-            self.max_bins, share * totals.weight, totals, share * outcomes.distinct_rows
+            self.max_bins, share * totals.weight, totals, share * outcomes.distinct_rows, rough
         )
         bins, counts = {}, {}
         for name, column in frame.items():
@@ -332,15 +342,9 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         """Rebuild a fitted binner from what `to_state` returned."""
-        bins, counts = {}, {}
-        for feature in state["features"]:
-            shape = Groups if "groups" in feature["bins"] else Intervals
-            bins[feature["name"]] = shape(**feature["bins"])
-            good, bad = np.array(feature["counts"], dtype=float)
-            counts[feature["name"]] = good, bad
-        totals = Totals(**state["totals"])
+        fitted, totals = FittedBins.from_state(state), Totals(**state["totals"])
         return cls(**state["settings"])._keep(
-            bins, counts, totals, state["classes"], state["named"]
+            fitted.bins, fitted.counts, totals, state["classes"], state["named"]
         )
 
     def __sklearn_tags__(self) -> Tags:
@@ -392,13 +396,8 @@ class SubFeatureBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         self._bins, self._counts, self._totals, self._classes = bins, counts, totals, classes
         self._keep_features(list(bins), named)
         self.cuts_ = {name: bins[name].boundaries() for name in bins}
-        self.woe_ = {name: weight_of_evidence(*counts[name], totals) for name in bins}
-        for name, direction in by_column(
-            self.monotone, list(bins), self.ordered_features()
-        ).items():
-            if direction in SIGNS and (size := bins[name].ordinary):
-                weight = np.add(*counts[name])[:size]
-                self.woe_[name][:size] = one_way(self.woe_[name][:size], weight, SIGNS[direction])
+        directions = by_column(self.monotone, list(bins), self.ordered_features())
+        self.woe_ = woe_by_feature(bins, counts, totals, directions)
         values = [information_value(*counts[name], totals).sum() for name in bins]
         self.information_value_ = pd.Series(values, index=list(bins), name="information_value")
         return self

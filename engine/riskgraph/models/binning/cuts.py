@@ -21,12 +21,16 @@ ONE_WAY_SUFFICES = 0.999
 
 @dataclass(frozen=True)
 class Limits:
-    """Limits on a feature's bins: the most there may be, and the least weight and rows in each."""
+    """Limits on a feature's bins: the most there may be, and the least weight and rows in each.
+
+    If `rough`, amounts are cut only at a few quantiles, which takes a fraction of the time.
+    """
 
     max_bins: int
     min_weight: float
     totals: Totals
     min_rows: float = 0
+    rough: bool = False
 
     def most_bins(self, small_bins: int = 0) -> int:
         """The most bins that can fit, when `small_bins` of them may be under `min_weight`."""
@@ -48,17 +52,20 @@ def best_cuts(ranking: Ranking, trend: str | None, limits: Limits) -> np.ndarray
     """The edges between the bins with the highest information value."""
     if ranking.size == 0:
         return np.empty(0, dtype=np.intp)
-    fine = ranking.every_edge(FINE_SLICES)
+    most = EXACT_VALUES if limits.rough else FINE_SLICES
+    fine = ranking.every_edge(most)
     if fine is None:
-        fine = merged(*ranking.ties_at(ranking.quantiles(FINE_SLICES)))
+        fine = merged(*ranking.ties_at(ranking.quantiles(most)))
     search = _Search(ranking, limits, _small_bins(ranking, fine, limits))
-    if len(fine) <= EXACT_VALUES + 1:
-        return search.among(fine, trend)[1].edges
     slices = max(COARSE_SLICES, 2 * limits.most_bins())
+    if len(fine) <= (slices if limits.rough else EXACT_VALUES) + 1:
+        return search.among(fine, trend)[1].edges
+    quantiles = ranking.ties_at(ranking.quantiles(slices))[0]
+    if limits.rough:
+        return search.among(quantiles, trend)[1].edges
     good, bad = ranking.below(fine)
     promising = merged(_isotonic_steps(good, bad, slices), _tree_splits(good, bad, limits, slices))
-    coarse = merged(ranking.ties_at(ranking.quantiles(slices))[0], fine[promising])
-    trend, best = search.among(coarse, trend)
+    trend, best = search.among(merged(quantiles, fine[promising]), trend)
     return search.refined(best, trend, ranking.rows / slices).edges
 
 

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import isotonic_regression
-from scipy.special import xlogy
 
 # A rate clearly differs when the odds are at least twice or at most half the others', and the
 # likelihood-ratio statistic passes chi-squared's one-in-a-thousand point.
 CLEAR_ODDS_RATIO = 2.0
 CLEAR_STATISTIC = 10.83
 FEWEST_CLEAR_ROWS = 5
+
+# The good and the bad weight in each bin.
+Counts = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,10 @@ def one_way(woe: np.ndarray, weight: np.ndarray, sign: int) -> np.ndarray:
     >>> one_way(np.array([1.0, -0.5, 0.5, -1.0]), np.array([10, 30, 10, 10]), 1).round(2)
     array([ 1.  , -0.25, -0.25, -1.  ])
     """
+    if (sign * np.diff(woe) <= 0).all():
+        return woe
+    from scipy.optimize import isotonic_regression  # slow to import, and seldom needed to score
+
     floor = 1e-9 * weight.sum() or 1.0
     return isotonic_regression(woe, weights=np.maximum(weight, floor), increasing=sign < 0).x
 
@@ -110,4 +115,5 @@ def clearly_differ(
 
 
 def _log_likelihood(good: np.ndarray, bad: np.ndarray) -> np.ndarray:
-    return xlogy(good, good) + xlogy(bad, bad) - xlogy(good + bad, good + bad)
+    rows = np.maximum(good + bad, 1e-300)
+    return np.add(*(part * np.log(np.maximum(part, 1e-300) / rows) for part in (good, bad)))

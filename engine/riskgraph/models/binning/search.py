@@ -13,12 +13,9 @@ from riskgraph.errors import InputError
 from riskgraph.models.binning.bins import Bins, Groups, Intervals
 from riskgraph.models.binning.categories import best_groups
 from riskgraph.models.binning.cuts import Limits, best_cuts, round_cut
-from riskgraph.models.binning.evidence import count_repeats
+from riskgraph.models.binning.evidence import Counts, count_repeats
 from riskgraph.models.binning.ranking import Ranking, merged
 from riskgraph.models.raw_values import Kind, as_categories, as_numbers, category_name
-
-# The good and the bad weight in each bin.
-Counts = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)

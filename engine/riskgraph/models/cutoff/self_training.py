@@ -31,11 +31,12 @@ class Trained:
 Train = Callable[[Sequence[Rows]], Trained]
 
 
-def self_trained(train: Train, known: Rows, running: Rows) -> Trained:
+def self_trained(train: Train, known: Rows, running: Rows, margin: float = 0) -> Trained:
     """The model taught by its own guesses if it ranks held-out real outcomes clearly better.
 
     Otherwise the model of real outcomes alone. A fold's guesses come from the model that did not
-    see it, and leave out its borrowers, so they cannot carry its outcomes back to it.
+    see it, and leave out its borrowers, so they cannot carry its outcomes back to it. `margin`
+    asks for that many standard errors more.
     """
     plain = train(())
     guesses = []
@@ -46,7 +47,7 @@ def self_trained(train: Train, known: Rows, running: Rows) -> Trained:
         return plain
     taught = train(guesses)
     gain = standard_errors_ahead(taught.cross_fit.probability, plain.cross_fit.probability, known)
-    return taught if gain >= CLEAR_GAIN else plain
+    return taught if gain >= CLEAR_GAIN + margin else plain
 
 
 def _guess(model: Callable, running: Rows) -> Rows:

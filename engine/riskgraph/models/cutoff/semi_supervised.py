@@ -28,6 +28,9 @@ from riskgraph.models.thresholds import best_cutoff, cutoff_curve
 UNLABELLED = -1
 FOLDS = 5
 TRIAL_FOLDS = 3
+TRIAL_MARGIN = 1.0  # in standard errors; without it, one trial in six would pass by luck
+# Guesses stand in for scarce outcomes. With this many of each, a committee has no need of them.
+PLENTY = 500
 # With fewer running loans than this share of the finished ones, there is nothing to gain.
 FEWEST_RUNNING = 0.1
 SAVED_AS = {"ensemble": VotingEnsemble, "scorecard": Scorecard, "quick": QuickModel}
@@ -198,10 +201,12 @@ class SemiSupervisedCutoff(DefaultClassifier):
 
     def _guesses_help_quick_model(self, known: Rows, running: Rows) -> bool:
         """A cheap trial that spares most books a second fit of the committee."""
+        if min(known.defaulted.sum(), len(known) - known.defaulted.sum()) > PLENTY:
+            return False
         seed = self._seed()
-        quick = self._adapted(QuickModel(seed))
+        quick = self._adapted(QuickModel(seed, trees=False))
         train = partial(quick.cross_train, known, known.folds(TRIAL_FOLDS, seed))
-        return self_trained(train, known, running).guesses > 0
+        return self_trained(train, known, running, TRIAL_MARGIN).guesses > 0
 
     def _choose_cutoff(self, probability: np.ndarray, known: Rows) -> None:
         if isinstance(self.estimator_, Committee):

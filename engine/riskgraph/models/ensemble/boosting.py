@@ -1,4 +1,4 @@
-"""The kinds of member that LightGBM grows."""
+"""Boost trees on top of a member: with LightGBM, or symmetric ones."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,22 +10,14 @@ from scipy.special import logit
 from riskgraph.models.boosting_library import import_lightgbm
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.subsamples import Subsample, pooled_loss
+from riskgraph.models.ensemble.symmetric import Symmetric, SymmetricGrower
 from riskgraph.models.ensemble.trees import Trees
 from riskgraph.models.logistic import base_rate
 from riskgraph.models.rows import Rows
 from riskgraph.threads import side_by_side
 
-# Trees that seek the best cuts. They start from a regression, so need only learn what it missed.
-GREEDY = {
-    "learning_rate": 0.07,
-    "num_leaves": 31,
-    "max_depth": 8,
-    "min_data_in_leaf": 10,
-    "lambda_l2": 10,
-    "feature_fraction": 0.5,
-    "bagging_fraction": 0.7,
-    "bagging_freq": 1,
-}
+# Trees that start from a regression, so need only learn what it missed.
+SYMMETRIC = Symmetric()
 # Trees that try one random cut per feature. Their errors differ, and they sum to smooth surfaces.
 RANDOMISED = {
     "learning_rate": 0.12,
@@ -36,6 +28,7 @@ RANDOMISED = {
     "feature_fraction": 0.6,
     "extra_trees": True,
     "max_bin": 127,
+    "bin_construct_sample_cnt": 8000,
 }
 _ALWAYS = {
     "objective": "binary",
@@ -44,66 +37,92 @@ _ALWAYS = {
     "deterministic": True,
     "force_col_wise": True,
     "feature_pre_filter": False,
+    "monotone_constraints_method": "intermediate",
 }
 
 ROUNDS_PER_STEP = 10
-MOST_STEPS = 35
+MOST_STEPS = 30
 PATIENCE = 2
 # A step that lowers the loss by a smaller share than this is not worth its time in scoring.
 NEGLIGIBLE_GAIN = 3e-4
 # Trees that still gain this much after the first steps have far to go, so their pace quickens.
-BRISK_GAIN = 5e-3
-STEADY_STEPS = 8
+BRISK_GAIN = 2e-3
+STEADY_STEPS = 6
 QUICKENING = 0.125
 
 
-class Booster:
-    """Boosts trees on top of the member `start`, some rounds at a time, on one thread."""
+# The settings of LightGBM's trees, or of symmetric ones.
+Shape = dict[str, Any] | Symmetric
 
-    def __init__(self, rows: Rows, matrix: np.ndarray, start: Member, settings: dict[str, Any]):
+
+class LightGrower:
+    """Grows LightGBM's trees, which add to the log-odds `offset` and keep to the `signs`."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        matrix: np.ndarray,
+        offset: np.ndarray,
+        signs: np.ndarray,
+        seed: int,
+        shape: dict[str, Any],
+    ):
         lightgbm = import_lightgbm()
-        self._rate: float = settings["learning_rate"]
-        offset = start.log_odds(rows.frame, matrix)
-        matrix = start.tree_matrix(rows.frame, matrix)
+        self._rate: float = shape["learning_rate"]
         # A tree that is dealt a single column can find no interaction.
         two_columns = 2 / max(int(np.count_nonzero(np.ptp(matrix, axis=0))), 2)
-        share = max(settings["feature_fraction"], two_columns)
-        settings = _ALWAYS | settings | {"feature_fraction": share}
+        share = max(shape["feature_fraction"], two_columns)
+        settings = _ALWAYS | shape | {"feature_fraction": share, "seed": seed}
+        settings |= {"monotone_constraints": signs.tolist()} if signs.any() else {}
         data = lightgbm.Dataset(
             matrix, rows.defaulted, weight=rows.weight, init_score=offset, params=settings
         )
-        self._start = start
         self._model = lightgbm.Booster(settings, data)
-        self._earlier_trees = 0
         self._can_split = any(map(data.feature_num_bin, range(matrix.shape[1])))
 
-    def grow(self, rounds: int, pace: float = 1.0) -> None:
-        """Add trees, at `pace` times the learning rate."""
-        if not self._can_split:
-            return
-        # LightGBM keeps its verbosity by thread, and this may be a new one.
-        self._model.reset_parameter({"verbosity": -1, "learning_rate": pace * self._rate})
-        self._earlier_trees = self.size
-        for _ in range(rounds):
-            self._model.update()
+    def grow(self, rounds: int, pace: float) -> Trees:
+        earlier = self._model.current_iteration()
+        if self._can_split:
+            # LightGBM keeps its verbosity by thread, and this may be a new one.
+            self._model.reset_parameter({"verbosity": -1, "learning_rate": pace * self._rate})
+            for _ in range(rounds):
+                self._model.update()
+        if self._model.current_iteration() == earlier:  # a round that finds no split adds no tree
+            return Trees.joined([])
+        return Trees.from_lightgbm(self._model.model_to_string(start_iteration=earlier))
 
-    @property
-    def size(self) -> int:
-        """The number of trees. A round that finds no split adds none."""
-        return self._model.current_iteration()
 
-    def last_growth(self, matrix: np.ndarray) -> np.ndarray:
-        """The log-odds that the last call of `grow` added."""
-        if self.size == self._earlier_trees or not len(matrix):
-            return np.zeros(len(matrix))
-        first = self._earlier_trees
-        return np.asarray(self._model.predict(matrix, first, raw_score=True, num_threads=1))
+class Booster:
+    """Boosts trees on top of the member `start`, some rounds at a time, on one thread.
 
-    def member(self, size: int) -> Member:
-        """The starting member with the first `size` trees added."""
-        if not size:
-            return self._start
-        return replace(self._start, trees=(Trees.from_lightgbm(self._model.model_to_string(size)),))
+    `signs` binds the columns of `matrix`. The grouped categories after them stay free.
+    """
+
+    def __init__(
+        self,
+        rows: Rows,
+        matrix: np.ndarray,
+        start: Member,
+        shape: Shape,
+        seed: int = 0,
+        signs: np.ndarray | None = None,
+    ):
+        offset, wide = start.log_odds(rows.frame, matrix), start.tree_matrix(rows.frame, matrix)
+        bound = np.zeros(wide.shape[1], np.int64)
+        bound[: matrix.shape[1]] = 0 if signs is None else signs
+        grower: Any = SymmetricGrower if isinstance(shape, Symmetric) else LightGrower
+        self._grower, self._start = grower(rows, wide, offset, bound, seed, shape), start
+        self._steps: list[Trees] = []
+
+    def grow(self, rounds: int, pace: float = 1.0) -> Trees:
+        """Add a step of trees, at `pace` times the learning rate, and return them."""
+        self._steps.append(self._grower.grow(rounds, pace))
+        return self._steps[-1]
+
+    def member(self, steps: int | None = None) -> Member:
+        """The starting member with the trees of the first `steps`, by default all."""
+        trees = Trees.joined(self._steps[:steps])
+        return replace(self._start, trees=(trees,)) if len(trees.roots) else self._start
 
 
 def average_member(rows: Rows) -> Member:
@@ -111,18 +130,8 @@ def average_member(rows: Rows) -> Member:
     return Member(float(logit(base_rate(rows.defaulted, rows.weight))))
 
 
-def _constraints(signs: np.ndarray | None, start: Member) -> dict[str, Any]:
-    """The settings that bind trees to `signs`. The grouped categories after them stay free."""
-    if signs is None or not signs.any():
-        return {}
-    return {
-        "monotone_constraints": signs.tolist() + [0] * len(start.grouped),
-        "monotone_constraints_method": "intermediate",
-    }
-
-
 def boosted_members(
-    subsamples: Sequence[Subsample], starts: Sequence[Member], settings: dict[str, Any]
+    subsamples: Sequence[Subsample], starts: Sequence[Member], shape: Shape
 ) -> list[Member]:
     """Boost a member on each subsample, in step, while the pooled held-out loss falls.
 
@@ -130,13 +139,11 @@ def boosted_members(
     """
 
     def begin(k: int) -> Booster:
-        subsample = subsamples[k]
-        own = settings | {"seed": subsample.seed} | _constraints(subsample.signs, starts[k])
-        return Booster(subsample.seen, subsample.seen_matrix, starts[k], own)
+        its = subsamples[k]
+        return Booster(its.seen, its.seen_matrix, starts[k], shape, its.seed, its.signs)
 
     def advance(k: int) -> np.ndarray:
-        boosters[k].grow(ROUNDS_PER_STEP, pace)
-        return held[k] + boosters[k].last_growth(matrices[k])
+        return held[k] + boosters[k].grow(ROUNDS_PER_STEP, pace).log_odds(matrices[k])
 
     each = range(len(subsamples))
     boosters = side_by_side(begin, each)
@@ -151,7 +158,7 @@ def boosted_members(
         if step >= STEADY_STEPS and loss < least * (1 - BRISK_GAIN):
             pace += QUICKENING
         if loss < least * (1 - NEGLIGIBLE_GAIN * (step - best_step)):
-            least, best_step, sizes = loss, step, [booster.size for booster in boosters]
+            least, best_step = loss, step
         elif step - best_step >= PATIENCE:
             break
-    return list(map(Booster.member, boosters, sizes))
+    return [booster.member(best_step + 1) for booster in boosters]

@@ -1,7 +1,7 @@
 """A classifier made of calibrated members, whose median is the probability of default."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -14,22 +14,23 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from riskgraph.models.binning.binner import SubFeatureBinner
-from riskgraph.models.ensemble.combinations import Combination, widened
+from riskgraph.models.binning.bins import Intervals
+from riskgraph.models.ensemble.combinations import widened
 from riskgraph.models.ensemble.directions import Survey
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.mining import find_combinations, overall_directions
 from riskgraph.models.ensemble.ranks import Ranks
 from riskgraph.models.ensemble.regressions import fit_binner
+from riskgraph.models.ensemble.saved import SavedCommittee
 from riskgraph.models.ensemble.subsamples import Subsample, draw
+from riskgraph.models.ensemble.vote import Values, Vote, median_member
 from riskgraph.models.estimator import DefaultClassifier, as_labels, check_optional, two_classes
 from riskgraph.models.logistic import base_rate, shift_to_rate
 from riskgraph.models.monotone import Monotone, by_column
-from riskgraph.models.raw_values import as_frame, as_plain
+from riskgraph.models.raw_values import as_frame, as_numbers, as_plain
 from riskgraph.models.rows import FEWEST_OF_A_CLASS, CrossFit, Rows
 from riskgraph.models.thresholds import best_cutoff, cutoff_curve
-from riskgraph.threads import one_blas_thread, side_by_side
-
-ROWS_AT_ONCE = 20_000
+from riskgraph.threads import one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Committee(DefaultClassifier):
         -------
         ndarray of shape (n_loans, n_members)
         """
-        return expit(_in_pieces(self._member_log_odds, self._matched(X)))
+        return expit(self._member_log_odds(self._matched(X)))
 
     def members_table(self) -> pd.DataFrame:
         """Describe the members.
@@ -144,7 +145,7 @@ class Committee(DefaultClassifier):
             With `base_log_odds`, a row adds up to the log-odds of its pd.
         """
         frame = self.with_combinations(X)
-        values = _in_pieces(self._contributions, frame)
+        values = self._vote.cast(self._values(frame), len(frame)).contributions
         return pd.DataFrame(values, index=frame.index, columns=frame.columns, copy=False)
 
     def base_log_odds(self, X: Any) -> np.ndarray:
@@ -158,8 +159,8 @@ class Committee(DefaultClassifier):
         -------
         ndarray of shape (n_loans,)
         """
-        deciding = _median_position(_in_pieces(self._member_log_odds, self._matched(X)))
-        return np.array([member.base(self._ranks) for member in self._members])[deciding]
+        deciding = median_member(self._member_log_odds(self._matched(X)))
+        return self._vote.bases[deciding]
 
     def to_state(self) -> dict[str, Any]:
         """The fitted model in JSON's types, without `held_out_`, which describes training rows."""
@@ -185,11 +186,11 @@ class Committee(DefaultClassifier):
         unfitted = clone(binner).set_params(monotone=state.get("binner_monotone"))
         model = cls(binner=unfitted, **state["settings"])
         model._restore_layout(state["layout"])
-        model.binner_, model._ranks = binner, Ranks.from_state(state["ranks"])
-        model._combinations = [Combination(**each) for each in state.get("combinations", [])]
-        model._members = list(map(Member.from_state, state["members"]))
+        saved = SavedCommittee.from_state(state)
+        model.binner_, model._ranks, model._combinations = binner, saved.ranks, saved.combinations
+        model._members, model._vote = saved.members, Vote.of(saved.ranks, saved.members)
         model._records = state["records"]
-        model.cutoff_, model.curve_ = state["cutoff"], pd.DataFrame(state["curve"])
+        model.cutoff_, model.curve_ = saved.cutoff, pd.DataFrame(state["curve"])
         return model
 
     @property
@@ -242,9 +243,12 @@ class Committee(DefaultClassifier):
             replace(each, frame=widened(each.frame, self._combinations))
             for each in (rows, *guesses)
         )
+        codes = unbound.special_codes
+        if self._combinations and codes is not None and not isinstance(codes, Mapping):
+            codes = dict.fromkeys(unbound.woe_, codes)  # a difference of -9 is no code
         directions = {name: survey.directions[name] for name in rows.frame}
-        bound = clone(survey.binner).set_params(monotone=directions)
-        self.binner_ = binner = fit_binner(rows, bound)
+        bound = clone(unbound).set_params(monotone=directions, special_codes=codes)
+        self.binner_ = binner = fit_binner(rows, bound, rough=False)
         fixed = binner.fixed_bins or ()
         self._ranks, matrix = Ranks.fit(rows.frame, binner._bins, fixed, directions)
         signs, folds = self._ranks.signs(directions), range(self._fold_count())
@@ -260,6 +264,7 @@ class Committee(DefaultClassifier):
         self._members = [
             replace(each.member, intercept=each.member.intercept + shift) for each in final
         ]
+        self._vote = Vote.of(self._ranks, self._members)
         self._records = [{"member": k + 1, **each.record} for k, each in enumerate(final)]
         probability = expit(log_odds + shift)
         self.held_out_ = rows.spread(probability)
@@ -268,7 +273,7 @@ class Committee(DefaultClassifier):
         return probability
 
     def _probability(self, frame: pd.DataFrame) -> np.ndarray:
-        return np.median(expit(_in_pieces(self._member_log_odds, frame)), axis=1)
+        return np.median(expit(self._member_log_odds(frame)), axis=1)
 
     def _one_member(self, member: Member, frame: pd.DataFrame) -> np.ndarray:
         frame = widened(frame, self._combinations)
@@ -276,27 +281,14 @@ class Committee(DefaultClassifier):
 
     def _member_log_odds(self, frame: pd.DataFrame) -> np.ndarray:
         frame = widened(frame, self._combinations)
-        return self._log_odds_given(frame, self._ranks.matrix(frame))
+        return self._vote.member_log_odds(self._values(frame), len(frame))
 
-    def _log_odds_given(self, frame: pd.DataFrame, matrix: np.ndarray) -> np.ndarray:
-        return np.column_stack([member.log_odds(frame, matrix) for member in self._members])
-
-    def _contributions(self, frame: pd.DataFrame) -> np.ndarray:
-        matrix, values = self._ranks.matrix(frame), np.empty(frame.shape)
-        deciding = _median_position(self._log_odds_given(frame, matrix))
-        for k in np.unique(deciding):
-            its = deciding == k
-            values[its] = self._members[k].contributions(frame[its], matrix[its], self._ranks)
-        return values
-
-
-def _in_pieces(work: Callable[[pd.DataFrame], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
-    starts = range(0, max(len(frame), 1), ROWS_AT_ONCE)
-    return np.vstack(side_by_side(work, [frame.iloc[at : at + ROWS_AT_ONCE] for at in starts]))
-
-
-def _median_position(log_odds: np.ndarray) -> np.ndarray:
-    return np.argsort(log_odds, axis=1, kind="stable")[:, log_odds.shape[1] // 2]
+    def _values(self, frame: pd.DataFrame) -> Values:
+        columns = frame.reset_index(drop=True).items()
+        return {
+            name: as_numbers(column, bins.kind) if isinstance(bins, Intervals) else column
+            for (name, column), bins in zip(columns, self.binner_._bins.values(), strict=True)
+        }
 
 
 def _warn_if_few(rows: Rows) -> None:

@@ -1,6 +1,6 @@
 """Decide which way each feature may move the pd, and which features may not move it at all."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -9,14 +9,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
-from sklearn.base import clone
 
 from riskgraph.models.arrears import arrears_direction
 from riskgraph.models.binning.binner import SubFeatureBinner
-from riskgraph.models.binning.bins import Groups
+from riskgraph.models.binning.bins import Bins, Groups, Intervals
 from riskgraph.models.ensemble.probe import CLEAR, Evidence, Probe
 from riskgraph.models.ensemble.ranks import MOST_CATEGORIES, Ranks
-from riskgraph.models.ensemble.regressions import fit_binner
 from riskgraph.models.ensemble.trend import Trend, chance_alone
 from riskgraph.models.monotone import OPPOSITE, SIGNS, Monotone, by_column
 from riskgraph.models.rows import FEWEST_OF_A_CLASS, Rows
@@ -27,19 +25,21 @@ UNMISTAKABLE = 5.0
 LEAST_GAIN = 0.5
 # Of the features that are kept for what they tell alone, the share that may be noise.
 FALSE_FINDS = 0.15
+MOST_ROWS = 8000  # of each outcome
 
 
 @dataclass(frozen=True)
 class Survey:
     """What some rows say of each feature. Each part is worked out when it is first needed.
 
-    `binner` is fitted on the rows, and tells each feature's kind, special codes and fixed bins.
+    `bins` tells each feature's kind and special codes, and `fixed` which bins were set by hand.
     `asked` has the directions that were set. `additive` says that the model to be fitted has no
     interactions.
     """
 
     rows: Rows
-    binner: SubFeatureBinner
+    bins: dict[str, Bins]
+    fixed: Collection[str]
     asked: dict[str, str]
     seed: int
     additive: bool
@@ -48,17 +48,16 @@ class Survey:
     def of(
         cls, rows: Rows, binner: SubFeatureBinner, monotone: Monotone, seed: int, additive: bool
     ) -> Self:
+        """The survey of these rows, or of a sample if they are many. `binner` is fitted on them."""
         asked = by_column(monotone, list(rows.frame.columns), binner.ordered_features())
-        return cls(rows, binner, binner.asked_directions() | asked, seed, additive)
+        asked, fixed = binner.asked_directions() | asked, binner.fixed_bins or ()
+        return cls(rows.thinned(MOST_ROWS, seed), binner._bins, fixed, asked, seed, additive)
 
     def of_wider(self, frame: pd.DataFrame, directions: Mapping[str, str]) -> Self:
-        """The survey of these rows with more columns, which have no special codes."""
-        codes = self.binner.special_codes
-        if codes is not None and not isinstance(codes, Mapping):
-            codes = dict.fromkeys(self.rows.frame, codes)
+        """The survey of these rows with more columns of numbers, which have these directions."""
         rows = replace(self.rows, frame=frame)
-        binner = fit_binner(rows, clone(self.binner).set_params(special_codes=codes))
-        return replace(self, rows=rows, binner=binner, asked=self.given | dict(directions))
+        bins = self.bins | dict.fromkeys(directions, Intervals("number", [], []))
+        return replace(self, rows=rows, bins=bins, asked=self.given | dict(directions))
 
     @cached_property
     def given(self) -> dict[str, str]:
@@ -79,8 +78,8 @@ class Survey:
         defaults = self.rows.defaulted.sum()
         if min(defaults, len(self.rows) - defaults) >= FEWEST_OF_A_CLASS:
             gains = pd.Series({name: self.evidence[name].gain[ways[name]] for name in ways})
-            kept = {*_supported(gains), *self._telling_alone(), *_vetted_by_bins(self.binner)}
-            kept.update(self.binner.fixed_bins or ())
+            kept = {*_supported(gains), *self._telling_alone(), *_vetted_by_bins(self.bins)}
+            kept.update(self.fixed)
             ways = {name: way if name in kept else "none" for name, way in ways.items()}
         chosen = {name: way for name, way in ways.items() if name not in required}
         bound = {name: ways[name] for name in changes}
@@ -94,6 +93,10 @@ class Survey:
     def ranks(self) -> Ranks:
         return self._coded[0]
 
+    @property
+    def matrix(self) -> np.ndarray:
+        return self._coded[1]
+
     @cached_property
     def probe(self) -> Probe:
         return Probe(self.rows, *self._coded, self.seed, self.additive)
@@ -104,11 +107,10 @@ class Survey:
 
     @cached_property
     def _coded(self) -> tuple[Ranks, np.ndarray]:
-        fixed = self.binner.fixed_bins or {}
         # A direction gives fixed cuts a score. The probe binds nothing.
-        ways = dict.fromkeys(fixed, "ascending")
+        ways = dict.fromkeys(self.fixed, "ascending")
         ways |= {name: way for name, way in self.asked.items() if way == "none"}
-        return Ranks.fit(self.rows.frame, self.binner._bins, fixed, ways)
+        return Ranks.fit(self.rows.frame, self.bins, self.fixed, ways)
 
     @cached_property
     def _trends(self) -> dict[str, Trend]:
@@ -204,10 +206,10 @@ def _supported(gains: pd.Series) -> pd.Index:
     return gains.index[: np.flatnonzero(gains >= needed).max(initial=0) + 1]
 
 
-def _vetted_by_bins(binner: SubFeatureBinner) -> list[str]:
+def _vetted_by_bins(by_name: Mapping[str, Bins]) -> list[str]:
     """The features with more credible categories than the probe has flags for."""
     return [
         name
-        for name, bins in binner._bins.items()
+        for name, bins in by_name.items()
         if isinstance(bins, Groups) and sum(map(len, bins.groups)) > MOST_CATEGORIES
     ]

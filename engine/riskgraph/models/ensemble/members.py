@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from riskgraph.models.binning.binner import SubFeatureBinner
+from riskgraph.models.binning.fitted import FittedBins
 from riskgraph.models.ensemble.ranks import Ranks
 from riskgraph.models.ensemble.trees import Trees
 
@@ -22,7 +22,7 @@ class Member:
     """
 
     intercept: float = 0.0
-    binner: SubFeatureBinner | None = None
+    binner: FittedBins | None = None
     woe_slopes: np.ndarray = field(default_factory=lambda: np.empty(0))
     rank_slopes: np.ndarray = field(default_factory=lambda: np.empty(0))
     trees: tuple[Trees, ...] = ()
@@ -47,11 +47,13 @@ class Member:
         )
 
     def log_odds(self, frame: pd.DataFrame, matrix: np.ndarray) -> np.ndarray:
+        """The log-odds of rows whose ranks are at hand, as in training. `Vote` scores new loans."""
         total = np.full(len(matrix), self.intercept)
-        if len(self.woe_slopes):
-            total -= _row_sums(self._woe(frame), self.woe_slopes)
+        for at in np.flatnonzero(self.woe_slopes):
+            total -= self.woe_slopes[at] * self._woe(frame, at)
         if len(self.rank_slopes):
-            total += _row_sums(matrix, self.rank_slopes)
+            # Unlike BLAS, this gives equal rows equal sums wherever they stand.
+            total += np.einsum("ij,j->i", np.ascontiguousarray(matrix), self.rank_slopes)
         matrix = self.tree_matrix(frame, matrix)
         for trees in self.trees:
             total += trees.log_odds(matrix)
@@ -59,35 +61,18 @@ class Member:
 
     def tree_matrix(self, frame: pd.DataFrame, matrix: np.ndarray) -> np.ndarray:
         """The columns that the trees read: `matrix`, then the `grouped` weights of evidence."""
-        if self.binner is None or not self.grouped:
-            return matrix
-        names, bins, woe = list(self.binner.woe_), self.binner._bins, self.binner.woe_
-        columns = [woe[names[at]][bins[names[at]].codes(frame[names[at]])] for at in self.grouped]
-        return np.column_stack([matrix, *(column.astype(matrix.dtype) for column in columns)])
+        columns = [self._woe(frame, at).astype(matrix.dtype) for at in self.grouped]
+        return np.column_stack([matrix, *columns]) if columns else matrix
 
     def base(self, ranks: Ranks) -> float:
         """The log-odds of a loan that is average in every feature."""
         linear = self.rank_slopes @ ranks.means if len(self.rank_slopes) else 0.0
         return self.intercept + linear + sum(trees.base for trees in self.trees)
 
-    def contributions(self, frame: pd.DataFrame, matrix: np.ndarray, ranks: Ranks) -> np.ndarray:
-        """What each feature adds to `base`, in log-odds: rows by features."""
-        wide, width = self.tree_matrix(frame, matrix), matrix.shape[1]
-        columns = np.zeros(wide.shape)
-        if len(self.rank_slopes):
-            columns[:, :width] += (matrix - ranks.means) * self.rank_slopes
-        for trees in self.trees:
-            columns += trees.contributions(wide)
-        features = ranks.by_feature(columns[:, :width])
-        features[:, list(self.grouped)] += columns[:, width:]
-        if len(self.woe_slopes):
-            features -= self._woe(frame) * self.woe_slopes
-        return features
-
     def to_state(self) -> dict[str, Any]:
         return {
             "intercept": float(self.intercept),
-            "binner": None if self.binner is None else self.binner.to_state(),
+            "binner": None if self.binner is None else self.binner.state,
             "woe_slopes": self.woe_slopes.tolist(),
             "rank_slopes": self.rank_slopes.tolist(),
             "trees": [trees.to_state() for trees in self.trees],
@@ -98,18 +83,14 @@ class Member:
     def from_state(cls, state: dict[str, Any]) -> Self:
         return cls(
             state["intercept"],
-            state["binner"] and SubFeatureBinner.from_state(state["binner"]),
+            state["binner"] and FittedBins.from_state(state["binner"]),
             np.array(state["woe_slopes"]),
             np.array(state["rank_slopes"]),
             tuple(map(Trees.from_state, state["trees"])),
             tuple(state.get("grouped", ())),
         )
 
-    def _woe(self, frame: pd.DataFrame) -> np.ndarray:
+    def _woe(self, frame: pd.DataFrame, position: int) -> np.ndarray:
         assert self.binner is not None
-        return self.binner.transform(frame)
-
-
-def _row_sums(matrix: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    """matrix @ slopes, but unlike BLAS it gives equal rows equal sums wherever they stand."""
-    return np.einsum("ij,j->i", np.ascontiguousarray(matrix), slopes)
+        name = list(self.binner.bins)[position]
+        return self.binner.woe_of(name, frame[name])

@@ -18,13 +18,18 @@ from riskgraph.models.monotone import DIRECTIONS, SIGNS, together
 from riskgraph.models.rows import Rows
 
 STRONGEST = 14
-MOST_KEPT = 10
-SHORTLIST = 60
+# Features whose normal scores correlate this closely are twins. Trees cannot see how they differ.
+TWINS = 0.7
+MOST_TWINS = 100
+MOST_KEPT = 20
+SHORTLIST = 100
 FEWEST_VALUES = 10
 FEWEST_OF_EACH_OUTCOME = 50
 # Where one feature spreads this many times as far as another, their difference is all but itself.
 UNLIKE_SCALES = 10
 SLICES = 16
+ZERO, BLANK = SLICES, SLICES + 1  # the slices that come after those by rank
+WORTH_KEEPING = 0.02  # the chance of so great a misfit where there is none
 LUCKY_FINDS = 0.5  # the number of candidates that may be expected to stand out by chance
 RIDGE = 3.0
 
@@ -35,10 +40,9 @@ def find_combinations(survey: Survey, allowed: Collection[str]) -> tuple[list[Co
     defaults = int(survey.rows.defaulted.sum())
     if len(columns) < 2 or min(defaults, len(survey.rows) - defaults) < FEWEST_OF_EACH_OUTCOME:
         return [], survey
-    strongest = sorted(columns, key=lambda name: -survey.evidence[name].gain["free"])[:STRONGEST]
     candidates = [
         each
-        for each in _candidates(survey.rows.frame, {name: columns[name] for name in strongest})
+        for each in _candidates(survey.rows.frame, _pairs(survey, list(columns)), columns)
         if _direction(each, survey.given) and each.name not in survey.rows.frame
     ]
     if not (found := _validated(candidates, survey)):
@@ -77,27 +81,41 @@ def _direction(combination: Combination, required: Mapping[str, str]) -> str | N
 
 def _amount_columns(survey: Survey, allowed: Collection[str]) -> dict[str, list[float]]:
     """The features that can be combined, each with its special codes."""
-    fixed = survey.binner.fixed_bins or ()
     return {
         name: bins.special_codes
-        for name, bins in survey.binner._bins.items()
-        if name in allowed and name not in fixed and survey.given.get(name) != "none"
+        for name, bins in survey.bins.items()
+        if name in allowed and name not in survey.fixed and survey.given.get(name) != "none"
         if isinstance(bins, Intervals) and bins.kind == "number"
         if len(survey.ranks.codings[name].knots) >= FEWEST_VALUES
     }
 
 
-def _candidates(frame: pd.DataFrame, codes: Mapping[str, list[float]]) -> Iterator[Combination]:
+def _pairs(survey: Survey, names: list[str]) -> list[tuple[str, str]]:
+    """Every pair of the strongest features, and the closest twins, however weak each one is."""
+    strongest = sorted(names, key=lambda name: -survey.evidence[name].gain["free"])[:STRONGEST]
+    scores = survey.matrix[:, [survey.ranks.columns[name].start for name in names]]
+    alike = np.triu(np.corrcoef(scores, rowvar=False), 1)
+    closest = np.argsort(-alike, axis=None, kind="stable")[: min(MOST_TWINS, (alike > TWINS).sum())]
+    twins = [(names[at // len(names)], names[at % len(names)]) for at in closest]
+    return list(dict.fromkeys([*combinations(sorted(strongest, key=names.index), 2), *twins]))
+
+
+def _candidates(
+    frame: pd.DataFrame, pairs: Sequence[tuple[str, str]], codes: Mapping[str, list[float]]
+) -> Iterator[Combination]:
     """Each pair's difference and ratio. The larger amount is the minuend, and the divisor."""
-    values = {name: amounts(frame[name], codes[name]) for name in codes}
-    values = {name: each[np.isfinite(each)] for name, each in values.items()}
-    spread = {name: np.ptp(np.quantile(each, [0.05, 0.95])) for name, each in values.items()}
-    for small, large in combinations(sorted(codes, key=lambda name: np.median(values[name])), 2):
+    least, middle, spread = {}, {}, {}
+    for name in {name for pair in pairs for name in pair}:
+        values = amounts(frame[name], codes[name])
+        ends = np.quantile(values[np.isfinite(values)], [0, 0.05, 0.5, 0.95])
+        least[name], middle[name], spread[name] = ends[0], ends[2], ends[3] - ends[1]
+    for pair in pairs:
+        small, large = sorted(pair, key=middle.__getitem__)
         forward, backward = [codes[small], codes[large]], [codes[large], codes[small]]
         narrow, wide = sorted([spread[small], spread[large]])
         if wide <= UNLIKE_SCALES * narrow:
             yield Combination(large, small, "difference", backward)
-        if min(values[small].min(), values[large].min()) >= 0:
+        if min(least[small], least[large]) >= 0:
             yield Combination(small, large, "ratio", forward)
         else:
             yield Combination(small, large, "signed ratio", forward)
@@ -115,7 +133,7 @@ def _validated(candidates: list[Combination], survey: Survey) -> list[Combinatio
     probe = survey.probe
     held, log_odds = probe.held, probe.log_odds
     slices = np.array([_slices(each.values(held.frame)) for each in candidates])
-    if _misfit(slices, held, log_odds)[0].max() < chdtri(SLICES - 1, LUCKY_FINDS / len(slices)):
+    if _misfit(slices, held, log_odds)[0].max() < chdtri(SLICES, LUCKY_FINDS / len(slices)):
         return []
 
     def chosen_by(rows: np.ndarray) -> list[Combination]:
@@ -126,14 +144,15 @@ def _validated(candidates: list[Combination], survey: Survey) -> list[Combinatio
 
 
 def _slices(values: np.ndarray) -> np.ndarray:
-    """Each value's slice by rank. A common value has one to itself, and blanks come last."""
-    known = ~np.isnan(values)
-    if not known.any():
-        return np.full(len(values), SLICES, np.uint8)
-    ordered = np.sort(values[known])
-    cuts = ordered[np.arange(1, SLICES) * len(ordered) // SLICES]
-    below, through = (np.searchsorted(cuts, values, side) for side in ("left", "right"))
-    return np.where(known, (below + through) // 2, SLICES).astype(np.uint8)
+    """Each value's slice by rank. A common value has one to itself, as have zero and blanks.
+
+    A difference of exactly zero may say much on few rows, such as that a firm filed no detail.
+    """
+    blank, zero = np.isnan(values), values == 0
+    ordered, twice = np.sort(values[~(blank | zero)]), np.zeros(len(values), np.uint8)
+    for cut in ordered[np.arange(1, SLICES) * len(ordered) // SLICES] if len(ordered) else ():
+        twice += (values > cut).view(np.uint8) + (values >= cut).view(np.uint8)
+    return np.select([blank, zero], [np.uint8(BLANK), np.uint8(ZERO)], twice // 2)
 
 
 def _misfit(slices: np.ndarray, rows: Rows, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -144,14 +163,14 @@ def _misfit(slices: np.ndarray, rows: Rows, log_odds: np.ndarray) -> tuple[np.nd
     probability = expit(log_odds)
     curvature = rows.weight * probability * (1 - probability)
     excess, curvature, variance = (
-        np.array([np.bincount(each, weights, SLICES + 1) for each in slices])
+        np.array([np.bincount(each, weights, BLANK + 1) for each in slices])
         for weights in (
             rows.weight * (rows.defaulted - probability),
             curvature,
             rows.weight * curvature,
         )
     )
-    return (excess**2 / (variance + 1))[:, :SLICES].sum(axis=1), excess / (curvature + RIDGE)
+    return (excess**2 / (variance + 1))[:, :BLANK].sum(axis=1), excess / (curvature + RIDGE)
 
 
 def _best(slices: np.ndarray, rows: Rows, log_odds: np.ndarray) -> list[int]:
@@ -160,6 +179,8 @@ def _best(slices: np.ndarray, rows: Rows, log_odds: np.ndarray) -> list[int]:
     chosen: list[int] = []
     while left and len(chosen) < MOST_KEPT:
         misfit, change = _misfit(slices[left], rows, log_odds)
+        if chosen and misfit.max() < chdtri(SLICES, WORTH_KEEPING):
+            break
         chosen.append(left.pop(at := int(misfit.argmax())))
         log_odds = log_odds + change[at][slices[chosen[-1]]]
     return chosen

@@ -9,31 +9,31 @@ fit answers for every feature, and sees those that matter only in combination.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from riskgraph.models.ensemble.boosting import GREEDY, boosted_members
+from riskgraph.models.ensemble.boosting import boosted_members
 from riskgraph.models.ensemble.combinations import Combination
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.ranks import Ranks
 from riskgraph.models.ensemble.regressions import rank_logistic
 from riskgraph.models.ensemble.subsamples import Subsample, draw
+from riskgraph.models.ensemble.symmetric import Symmetric
+from riskgraph.models.logistic import losses
 from riskgraph.models.metrics import delong, standard_errors_ahead
 from riskgraph.models.rows import Rows
 from riskgraph.threads import side_by_side
 
 FOLDS = 3
 RIDGE = 50.0
-TREES = GREEDY | {"learning_rate": 0.15, "max_bin": 127}
-STUMPS = TREES | {"learning_rate": 0.5, "num_leaves": 2, "feature_fraction": 1, "bagging_freq": 0}
+TREES = Symmetric(rate=0.2, depth=6)
+STUMPS = Symmetric(rate=0.5, depth=1, columns=1.0)
 CLEAR = 2.0  # standard errors
 # Directions are given up if together they cost this much AUC, by this many standard errors.
 MATERIAL_AUC, LIKELY = 0.002, 1.0
 SLOTS = 8
-MOST_HELD = 4000  # of each outcome, in a fold
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Probe:
     def __init__(self, rows: Rows, ranks: Ranks, matrix: np.ndarray, seed: int, additive: bool):
         fold = rows.folds(FOLDS, seed)
         self._ranks, self._additive = ranks, additive
-        self._folds = [_thinned(draw(rows, matrix, fold == k, seed + k)) for k in range(FOLDS)]
+        self._folds = [draw(rows, matrix, fold == k, seed + k) for k in range(FOLDS)]
         self.held = reduce(Rows.plus, (each.held for each in self._folds))
         self.fold = np.repeat(range(FOLDS), [len(each.held) for each in self._folds])
         self._members = _fit(self._folds, STUMPS if additive else TREES)
@@ -66,11 +66,11 @@ class Probe:
 
     def evidence(self) -> dict[str, Evidence]:
         """What the held-out rows say of each feature."""
-        losses = side_by_side(
+        by_fold = side_by_side(
             lambda k: _losses(self._folds[k], self._members[k], self._ranks), range(FOLDS)
         )
         return {
-            name: _evidence(np.hstack([each[name] for each in losses]), self.held.borrower)
+            name: _evidence(np.hstack([each[name] for each in by_fold]), self.held.borrower)
             for name in self._ranks.codings
         }
 
@@ -99,7 +99,7 @@ class Probe:
         return lead >= MATERIAL_AUC and standard_errors_ahead(first, second, self.held) >= LIKELY
 
 
-def _fit(folds: list[Subsample], trees: dict[str, Any]) -> list[Member]:
+def _fit(folds: list[Subsample], trees: Symmetric) -> list[Member]:
     starts = side_by_side(lambda s: rank_logistic(s.seen, s.seen_matrix, RIDGE, s.signs), folds)
     return boosted_members(folds, starts, trees)
 
@@ -117,29 +117,18 @@ def _with_combinations(subsample: Subsample, combinations: Sequence[Combination]
     )
 
 
-def _thinned(subsample: Subsample) -> Subsample:
-    """A copy with a bounded number of held-out rows, which keep the balance of the outcomes."""
-    held = subsample.held
-    counts = np.bincount(held.defaulted.astype(int), minlength=2).clip(1)
-    chance = (MOST_HELD / counts).clip(max=1)
-    each = chance[held.defaulted.astype(int)]
-    kept = np.flatnonzero(np.random.default_rng(subsample.seed).random(len(held)) < each)
-    held = replace(held, weight=held.weight * chance[1] / each).take(kept)
-    return replace(subsample, held=held, held_matrix=subsample.held_matrix[kept])
-
-
 def _losses(subsample: Subsample, member: Member, ranks: Ranks) -> dict[str, np.ndarray]:
     """By feature, each held-out row's loss without it, and with it free, rising and falling."""
     held, matrix = subsample.held, subsample.held_matrix
-    free, losses = subsample.held_log_odds(member), {}
+    free, by_name = subsample.held_log_odds(member), {}
     for name, columns in ranks.columns.items():
         log_odds = free + _shifts(member, matrix, columns, bool(ranks.codings[name].knots))
-        losses[name] = _loss(held, log_odds)
-    return losses
+        by_name[name] = _loss(held, log_odds)
+    return by_name
 
 
 def _loss(rows: Rows, log_odds: np.ndarray) -> np.ndarray:
-    return rows.weight * (np.logaddexp(0, log_odds) - rows.defaulted * log_odds)
+    return rows.weight * losses(log_odds, rows.defaulted)
 
 
 def _shifts(member: Member, matrix: np.ndarray, columns: slice, ordered: bool) -> np.ndarray:
@@ -192,10 +181,10 @@ def _rising(curves: np.ndarray, share: np.ndarray, at: int) -> np.ndarray:
     return ((sums[at + 1 :] - sums[: at + 1, None]) / spans[..., None]).min(axis=1).max(axis=0)
 
 
-def _evidence(losses: np.ndarray, borrower: np.ndarray) -> Evidence:
-    without, free = losses[:2]
+def _evidence(by_use: np.ndarray, borrower: np.ndarray) -> Evidence:
+    without, free = by_use[:2]
     gain, objection = {}, {}
-    for direction, loss in zip(("free", "ascending", "descending"), losses[1:], strict=True):
+    for direction, loss in zip(("free", "ascending", "descending"), by_use[1:], strict=True):
         gain[direction] = float((without - loss).sum())
         objection[direction] = _in_standard_errors(loss - free, borrower)
     return Evidence(gain, objection)

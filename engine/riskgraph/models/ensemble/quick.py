@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from riskgraph.models.ensemble.boosting import GREEDY, Booster
+from riskgraph.models.ensemble.boosting import Booster
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.ranks import Ranks
 from riskgraph.models.ensemble.subsamples import draw
@@ -23,12 +23,14 @@ RIGID = 1e9
 ROUNDS = 40
 # No rows are held out to stop on. A split's gain is about a chi-squared statistic, so a floor on
 # it lets the trees die away once only noise is left.
-SETTINGS = GREEDY | {
+SETTINGS = {
     "learning_rate": 0.2,
     "num_leaves": 16,
     "max_bin": 63,
     "lambda_l2": 3,
-    "bagging_freq": 0,
+    "max_depth": 8,
+    "min_data_in_leaf": 10,
+    "feature_fraction": 0.5,
     "min_gain_to_split": 3.5,
 }
 
@@ -49,9 +51,9 @@ def quick_member(
     member = Member(intercept, rank_slopes=slopes)
     if not trees:
         return member
-    booster = Booster(rows, matrix, member, SETTINGS | {"seed": seed})
+    booster = Booster(rows, matrix, member, SETTINGS, seed)
     booster.grow(ROUNDS // 2 if offset else ROUNDS)
-    return booster.member(booster.size)
+    return booster.member()
 
 
 class QuickModel(DefaultClassifier):

@@ -13,7 +13,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from riskgraph.models.binning.bins import Bins, Groups, Intervals
 from riskgraph.models.monotone import SIGNS
@@ -94,10 +93,6 @@ class Ranks:
         edges = accumulate((coding.width for coding in self.codings.values()), initial=0)
         return dict(zip(self.codings, starmap(slice, pairwise(edges)), strict=True))
 
-    def by_feature(self, values: np.ndarray) -> np.ndarray:
-        """Add up the columns of a matrix that belong to one feature."""
-        return values @ self._belongs
-
     def to_state(self) -> dict[str, Any]:
         codings = [[name, asdict(coding)] for name, coding in self.codings.items()]
         return {"codings": codings, "means": self.means.tolist()}
@@ -109,11 +104,6 @@ class Ranks:
             shape = Groups if "groups" in coding["bins"] else Intervals
             codings[name] = Coding(**coding | {"bins": shape(**coding["bins"])})
         return cls(codings, np.array(state["means"]))
-
-    @cached_property
-    def _belongs(self) -> np.ndarray:
-        widths = [coding.width for coding in self.codings.values()]
-        return np.repeat(np.eye(len(widths)), widths, axis=0)
 
 
 def _matrix(codings: dict[str, Coding], frame: pd.DataFrame) -> np.ndarray:
@@ -163,6 +153,8 @@ def _amounts(column: pd.Series, bins: Bins) -> np.ndarray:
 
 def _normal_scores(values: np.ndarray) -> tuple[list[float], list[float]]:
     """Knots among the values, and their scores. The median scores 0, as blanks do."""
+    from scipy.special import ndtri  # slow to import, and not needed to score
+
     if not len(values):
         return [0.0], [0.0]
     values = np.sort(values)

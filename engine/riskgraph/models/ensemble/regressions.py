@@ -1,12 +1,14 @@
 """The two logistic kinds of member: one on selected sub-features, and one on ranks."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from sklearn.base import clone
 
 from riskgraph.models.binning.binner import SubFeatureBinner
 from riskgraph.models.binning.bins import Bins, Groups
+from riskgraph.models.binning.fitted import FittedBins
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.subsamples import Subsample, pooled_loss
 from riskgraph.models.logistic import fit_logistic
@@ -21,8 +23,9 @@ CHANCE_PER_INTERVAL = 3.0
 CHANCE_PER_GROUP = 2.0
 
 
-def fit_binner(rows: Rows, template: SubFeatureBinner) -> SubFeatureBinner:
-    return clone(template).fit(rows.frame, rows.defaulted, rows.weight * rows.unit)
+def fit_binner(rows: Rows, template: SubFeatureBinner, rough: bool = True) -> SubFeatureBinner:
+    """A fitted copy of `template`. Bins that nobody reads may be `rough`: cut only at quantiles."""
+    return clone(template)._fit(rows.frame, rows.defaulted, rows.weight * rows.unit, rough)
 
 
 def sub_feature_logistic(rows: Rows, binner: SubFeatureBinner) -> Member:
@@ -42,7 +45,7 @@ def sub_feature_logistic(rows: Rows, binner: SubFeatureBinner) -> Member:
         lasso=np.array(list(map(_chance, binner._bins.values(), binner.woe_.values()))),
         at_least=0,
     )
-    return Member(intercept, binner, woe_slopes=slopes)
+    return Member(intercept, FittedBins.from_state(binner.to_state()), woe_slopes=slopes)
 
 
 def _chance(bins: Bins, woe: np.ndarray) -> float:
@@ -53,7 +56,7 @@ def _chance(bins: Bins, woe: np.ndarray) -> float:
 
 
 def sub_feature_logistics(
-    subsamples: Sequence[Subsample], binner: SubFeatureBinner
+    subsamples: Sequence[Subsample], binner: SubFeatureBinner, rough: bool = True
 ) -> list[Member]:
     """Fit a scorecard on each subsample, with bins that have not seen its held-out rows.
 
@@ -64,28 +67,36 @@ def sub_feature_logistics(
     categories = [name for name in binner.woe_ if name not in ordered]
     template = clone(binner).set_params(categorical=categories)
     return side_by_side(
-        lambda s: sub_feature_logistic(s.seen, fit_binner(s.real, template)), subsamples
+        lambda s: sub_feature_logistic(s.seen, fit_binner(s.real, template, rough)), subsamples
     )
 
 
 def rank_logistic(
-    rows: Rows, matrix: np.ndarray, ridge: float, signs: np.ndarray | None = None
+    rows: Rows,
+    matrix: np.ndarray,
+    ridge: float,
+    signs: np.ndarray | None = None,
+    start: Member | None = None,
 ) -> Member:
-    slopes, intercept = fit_logistic(matrix, rows.defaulted, rows.weight, ridge=ridge, signs=signs)
+    """A ridge regression on ranks, which is found sooner from the `start` of a similar one."""
+    near = start and (start.rank_slopes, start.intercept)
+    slopes, intercept = fit_logistic(
+        matrix, rows.defaulted, rows.weight, ridge=ridge, signs=signs, start=near
+    )
     return Member(intercept, rank_slopes=slopes)
 
 
 def rank_logistics(subsamples: Sequence[Subsample]) -> list[Member]:
     """Fit a regression on each subsample, easing the penalty while the held-out loss falls."""
 
-    def fit_all(ridge: float) -> list[Member]:
-        return side_by_side(
-            lambda s: rank_logistic(s.seen, s.seen_matrix, ridge, s.signs), subsamples
-        )
+    def fit(ridge: float, k: int) -> Member:
+        each, start = subsamples[k], best[k] if best else None
+        return rank_logistic(each.seen, each.seen_matrix, ridge, each.signs, start)
 
     best: list[Member] = []
     least = np.inf
-    for members in map(fit_all, RIDGES):
+    for ridge in RIDGES:
+        members = side_by_side(partial(fit, ridge), range(len(subsamples)))
         loss = pooled_loss(subsamples, list(map(Subsample.held_log_odds, subsamples, members)))
         if loss > least - NEGLIGIBLE_LOSS:
             break

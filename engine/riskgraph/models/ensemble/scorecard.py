@@ -175,7 +175,7 @@ class Scorecard(Committee):
         return FOLDS
 
     def _fit_members(self, subsamples: Sequence[Subsample]) -> list[FittedMember]:
-        members = sub_feature_logistics(subsamples, self.binner_)
+        members = sub_feature_logistics(subsamples, self.binner_, rough=False)
         scores = list(map(Subsample.held_log_odds, subsamples, members))
         self._calibration = pooled_calibration(subsamples, [score[:, None] for score in scores])
         return [

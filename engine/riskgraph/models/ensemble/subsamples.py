@@ -10,8 +10,8 @@ from riskgraph.models.logistic import calibrate, log_loss
 from riskgraph.models.metrics import delong
 from riskgraph.models.rows import Rows
 
-# Past ten goods to a default, more goods cost time and tell little.
-GOODS_PER_DEFAULT = 10
+# Past five goods to a default, more goods cost time and tell little.
+GOODS_PER_DEFAULT = 5
 FEWEST_GOODS = 5000
 
 

@@ -30,9 +30,40 @@ class Trees:
     value: np.ndarray
 
     @classmethod
-    def from_lightgbm(cls, model: str) -> "Trees":
+    def of_nodes(
+        cls,
+        feature: np.ndarray,
+        threshold: np.ndarray,
+        left: np.ndarray,
+        right: np.ndarray,
+        value: np.ndarray,
+        weight: np.ndarray,
+    ) -> Self:
+        """From nodes that each come after their parent. Only leaves' values and weights count."""
+        from riskgraph.models.ensemble.tree_kernels import means_and_heights
+
+        parent, splits = np.full(len(value), -1), np.flatnonzero(left != right)
+        parent[left[splits]] = parent[right[splits]] = splits
+        roots, (value, depth) = (
+            np.flatnonzero(parent < 0),
+            means_and_heights(np.array(value), np.array(weight), parent),
+        )
+        # Six digits halve a saved model. They are rounded down, as LightGBM cuts at -1e-35 to send
+        # zero to the right.
+        arrays = roots, depth[roots], feature, np.floor(threshold * 1e6) / 1e6, left, right
+        names = (field.name for field in fields(cls))
+        return cls.from_state(dict(zip(names, (*arrays, value.round(9)), strict=True)))
+
+    @classmethod
+    def from_lightgbm(cls, model: str) -> Self:
         """The trees in the text of a LightGBM model that has neither blanks nor categories."""
-        return _join(_parse(model))
+        trees, start = [], 0
+        for block in model.partition("end of trees")[0].split("\nTree=")[1:]:
+            lines = block.strip().splitlines()[1:]
+            trees.append(_nodes(dict(line.split("=") for line in lines), start))
+            start += trees[-1].shape[1]
+        feature, threshold, left, right, value, weight = np.hstack([np.empty((6, 0)), *trees])
+        return cls.of_nodes(feature, threshold, left.astype(int), right.astype(int), value, weight)
 
     @property
     def base(self) -> float:
@@ -124,52 +155,15 @@ class Trees:
         return kernel(matrix, *arrays)
 
 
-def _parse(model: str) -> list[dict[str, np.ndarray]]:
-    blocks = model.partition("end of trees")[0].split("\nTree=")[1:]
-    lines = (block.strip().splitlines()[1:] for block in blocks)
-    return [_nodes(dict(line.split("=") for line in tree)) for tree in lines]
-
-
-def _nodes(text: dict[str, str]) -> dict[str, np.ndarray]:
-    """One tree with its splits first, each after its parent, and then its leaves."""
-
-    def numbers(*names: str) -> np.ndarray:
-        return np.array(" ".join(text[name] for name in names).split(), dtype=float)
-
+def _nodes(text: dict[str, str], start: int) -> np.ndarray:
+    """One tree as the arguments of `of_nodes`, numbered from `start`: splits, then leaves."""
     splits = int(text["num_leaves"]) - 1
-    leaves = np.arange(splits, 2 * splits + 1)
-    tree = {"parent": np.full(2 * splits + 1, -1)}
-    for side in ("left", "right"):
-        child = numbers(f"{side}_child").astype(int)
-        child = np.where(child < 0, splits + ~child, child)  # LightGBM writes leaf i as ~i
-        tree["parent"][child] = np.arange(splits)
-        tree[side] = np.concatenate([child, leaves])
-    unused = np.zeros(len(leaves))
-    return tree | {
-        "feature": np.concatenate([numbers("split_feature"), unused]),
-        "threshold": np.concatenate([numbers("threshold"), unused]),
-        "value": numbers("internal_value", "leaf_value"),
-        "weight": numbers("internal_weight", "leaf_weight") if splits else np.ones(1),
-    }
-
-
-def _join(trees: list[dict[str, np.ndarray]]) -> Trees:
-    from riskgraph.models.ensemble.tree_kernels import means_and_heights
-
-    sizes = [len(tree["value"]) for tree in trees]
-    roots = np.cumsum([0, *sizes[:-1]])
-    nodes = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
-    offset = np.repeat(roots, sizes)
-    parent = np.where(nodes["parent"] < 0, -1, nodes["parent"] + offset)
-    value, depth = means_and_heights(nodes["value"], nodes["weight"], parent)
-    return Trees(
-        roots=roots.astype(np.uint32),
-        depths=depth[roots].astype(np.uint32),
-        feature=nodes["feature"].astype(np.uint32),
-        # Six digits halve a saved model. They are rounded down, as LightGBM cuts at -1e-35 to send
-        # zero to the right.
-        threshold=np.floor(nodes["threshold"] * 1e6) / 1e6,
-        left=(nodes["left"] + offset).astype(np.uint32),
-        right=(nodes["right"] + offset).astype(np.uint32),
-        value=value.round(9),
-    )
+    nodes = np.zeros((6, 2 * splits + 1))
+    names = "split_feature", "threshold", "left_child", "right_child"
+    nodes[:4, :splits] = [text[name].split() for name in names]
+    children = nodes[2:4, :splits]  # LightGBM writes leaf i as -1 - i
+    children[:] = start + np.where(children < 0, splits - 1 - children, children)
+    nodes[2:4, splits:] = start + np.arange(splits, 2 * splits + 1)
+    nodes[4, splits:] = text["leaf_value"].split()
+    nodes[5, splits:] = text["leaf_weight"].split() if splits else 1
+    return nodes

@@ -5,26 +5,26 @@ weight of evidence and every flag is constant. So a value is looked up once, wha
 members. The tables are filled by asking the members' own bins about one value of each cell.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from riskgraph.models.binning.bins import Bins, Groups, Intervals
+from riskgraph.models.ensemble.members import Member
+from riskgraph.models.ensemble.ranks import INFINITE, Coding, Ranks
 from riskgraph.models.ensemble.trees import Trees
 from riskgraph.models.raw_values import as_categories, category_name
-
-if TYPE_CHECKING:
-    from riskgraph.models.ensemble.members import Member
-    from riskgraph.models.ensemble.ranks import Coding, Ranks
 
 FEW_ROWS = 16
 ROWS_AT_ONCE = 20_000
 UNSEEN = "\0unseen"
-INFINITE = 1e300  # as in `ranks`, which needs SciPy
+
+# By feature: floats for amounts and dates, and raw values for categories.
+Values = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Cells:
     scores: np.ndarray
 
     @classmethod
-    def of(cls, name: str, coding: "Coding", others: Sequence[Bins]) -> Self:
+    def of(cls, name: str, coding: Coding, others: Sequence[Bins]) -> Self:
         bins, every = coding.bins, [coding.bins, *others]
         if isinstance(bins, Groups):
             lists = [[*b.groups, b.special_codes] for b in every if isinstance(b, Groups)]
@@ -60,12 +60,12 @@ class Cells:
             return pd.Series([*self.categories, UNSEEN, None], dtype=object)
         return pd.Series([-np.inf, *self.edges, np.nan])
 
-    def of_values(self, values: np.ndarray) -> Any:
+    def of_values(self, values: np.ndarray | pd.Series) -> Any:
         """The cell of each value."""
         if self.edges is not None:
             return self._edges.searchsorted(values, "right")
         cell, other = self._cell.get, len(self.categories)
-        if len(values) <= FEW_ROWS:
+        if len(values) <= FEW_ROWS and isinstance(values, np.ndarray):
             given = values.tolist()
             return [
                 other + 1 if v is None or v != v else cell(category_name(v), other) for v in given
@@ -122,11 +122,11 @@ class Vote:
     spans: list[int]
 
     @classmethod
-    def of(cls, ranks: "Ranks | None", members: Sequence["Member"]) -> Self:
+    def of(cls, ranks: Ranks | None, members: Sequence[Member]) -> Self:
         codings = ranks.codings if ranks else {}
         binners = [member.binner for member in members if member.binner is not None]
         features = [
-            Cells.of(name, coding, [binner._bins[name] for binner in binners])
+            Cells.of(name, coding, [binner.bins[name] for binner in binners])
             for name, coding in codings.items()
         ]
         examples = [cells.examples() for cells in features]
@@ -164,41 +164,50 @@ class Vote:
     def names(self) -> list[str]:
         return [cells.name for cells in self.features]
 
-    def cast(
-        self, values: Mapping[str, np.ndarray], rows: int, deciding: np.ndarray | None = None
-    ) -> Votes:
+    def cast(self, values: Values, rows: int, deciding: np.ndarray | None = None) -> Votes:
         """Each row's vote: that of the median member, or of the one that `deciding` names."""
+        return Votes(*self._in_pieces(self._cast, values, rows, deciding))
+
+    def member_log_odds(self, values: Values, rows: int) -> np.ndarray:
+        """Every member's log-odds, rows by members. It is quicker than `cast`."""
+        return self._in_pieces(lambda *piece: self._count(*piece[:2])[:1], values, rows, None)[0]
+
+    def _in_pieces(
+        self, work: Callable, values: Values, rows: int, deciding: np.ndarray | None
+    ) -> Sequence[np.ndarray]:
         if rows <= ROWS_AT_ONCE:
-            return self._cast(values, rows, deciding)
+            return work(values, rows, deciding)
         from riskgraph.threads import side_by_side
 
-        def piece(start: int) -> Votes:
+        def piece(start: int) -> Sequence[np.ndarray]:
             part, count = slice(start, start + ROWS_AT_ONCE), min(rows - start, ROWS_AT_ONCE)
             some = {name: values[name][part] for name in self.names}
-            return self._cast(some, count, None if deciding is None else deciding[part])
+            return work(some, count, None if deciding is None else deciding[part])
 
         pieces = side_by_side(piece, range(0, rows, ROWS_AT_ONCE))
-        return Votes(*map(np.concatenate, zip(*pieces, strict=True)))
+        return list(map(np.concatenate, zip(*pieces, strict=True)))
 
-    def _cast(
-        self, values: Mapping[str, np.ndarray], rows: int, deciding: np.ndarray | None
-    ) -> Votes:
+    def _count(self, values: Values, rows: int) -> tuple[Any, ...]:
+        """Every member's log-odds, then what the cells add, the matrix and any paths in trees."""
         cells = np.array([each.of_values(values[each.name]) for each in self.features], np.intp)
         cells = np.ascontiguousarray(cells.reshape(len(self.features), rows).T)
-        added, each_row = self.added.take(cells + self.starts, axis=0), np.arange(rows)
+        added, matrix, paths = self.added.take(cells + self.starts, axis=0), None, None
         log_odds = added.sum(axis=1) + self.intercepts
         if len(self.reads):
             matrix = self._matrix(values, cells)
             paths = self.trees.paths(matrix) if rows <= FEW_ROWS else None
             log_odds += self._of_matrix(matrix, paths)
-        if deciding is None:
-            deciding = log_odds.argsort(axis=1, kind="stable")[:, len(self.intercepts) // 2]
+        return log_odds, added, matrix, paths
+
+    def _cast(self, values: Values, rows: int, deciding: np.ndarray | None) -> Votes:
+        (log_odds, added, matrix, paths), each_row = self._count(values, rows), np.arange(rows)
+        deciding = median_member(log_odds) if deciding is None else deciding
         contributions = added[each_row, :, deciding]
-        if len(self.reads):
+        if matrix is not None:
             contributions += self._by_feature(self._parts(matrix, paths, deciding))
         return Votes(log_odds[each_row, deciding], self.bases[deciding], contributions)
 
-    def _matrix(self, values: Mapping[str, np.ndarray], cells: np.ndarray) -> np.ndarray:
+    def _matrix(self, values: Values, cells: np.ndarray) -> np.ndarray:
         matrix = self.table.take(cells[:, self.reads] + self.table_starts)
         scored, columns = self._interpolated
         if scored:
@@ -251,16 +260,27 @@ class Vote:
         )
 
 
-def _columns(coding: "Coding", cells: Cells, examples: pd.Series) -> list[np.ndarray]:
+def median_member(log_odds: np.ndarray) -> np.ndarray:
+    """The position of the member that decides each row, given their log-odds."""
+    return log_odds.argsort(axis=1, kind="stable")[:, log_odds.shape[1] // 2]
+
+
+def _columns(coding: Coding, cells: Cells, examples: pd.Series) -> list[np.ndarray]:
+    coding = replace(coding, bins=_undated(coding.bins))
     columns = coding.columns(examples)
     if len(cells.knots):
         columns[0] = np.where(coding.bins.codes(examples) < coding.bins.ordinary, np.nan, 0)
     return columns
 
 
-def _evidence(member: "Member", features: list[Cells], examples: list[pd.Series]) -> list[Any]:
+def _evidence(member: Member, features: list[Cells], examples: list[pd.Series]) -> list[Any]:
     """For each feature, the member's weight of evidence in each cell."""
     if (binner := member.binner) is None:
         return []
     pairs = zip((cells.name for cells in features), examples, strict=True)
-    return [binner.woe_[name][binner._bins[name].codes(values)] for name, values in pairs]
+    return [binner.woe[name][_undated(binner.bins[name]).codes(values)] for name, values in pairs]
+
+
+def _undated(bins: Bins) -> Bins:
+    """The bins as they read the examples of cells, in which dates are already numbers."""
+    return replace(bins, kind="number") if isinstance(bins, Intervals) else bins

@@ -10,14 +10,20 @@ from pandas.api.types import is_list_like
 from riskgraph.errors import InputError
 from riskgraph.models.binning.binner import SubFeatureBinner
 from riskgraph.models.binning.bins import Groups
-from riskgraph.models.ensemble.boosting import GREEDY, RANDOMISED, average_member, boosted_members
+from riskgraph.models.ensemble.boosting import (
+    RANDOMISED,
+    SYMMETRIC,
+    Shape,
+    average_member,
+    boosted_members,
+)
 from riskgraph.models.ensemble.committee import Committee, FittedMember
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.regressions import rank_logistics, sub_feature_logistics
 from riskgraph.models.ensemble.subsamples import Subsample, pooled_calibration
-from riskgraph.models.estimator import check_columns
 from riskgraph.models.metrics import standard_errors_ahead
 from riskgraph.models.monotone import Monotone
+from riskgraph.models.raw_values import check_columns
 from riskgraph.threads import side_by_side
 
 # A lead in AUC of fewer standard errors than this is a tie, and a tie goes to the blend.
@@ -118,7 +124,7 @@ class VotingEnsemble(Committee):
             lambda k: np.column_stack(list(map(subsamples[k].held_log_odds, rivals[k].values()))),
             range(len(subsamples)),
         )
-        return [_choose(k, rivals[k], subsamples, scores) for k in range(len(subsamples))]
+        return side_by_side(lambda k: _choose(k, rivals[k], subsamples, scores), range(len(rivals)))
 
 
 def _fit_kinds(
@@ -128,13 +134,16 @@ def _fit_kinds(
     on_bins = sub_feature_logistics(subsamples, binner)
     on_ranks = rank_logistics(subsamples)
     averages = [average_member(subsample.seen) for subsample in subsamples]
+
+    def boosted(starts: list[Member], shape: Shape) -> list[Member]:
+        starts = list(map(_with_groups, starts, on_bins))
+        return boosted_members(subsamples, starts, shape)
+
     return {
         "scorecard": on_bins,
         "logistic": on_ranks,
-        "boosted": boosted_members(subsamples, list(map(_with_groups, on_ranks, on_bins)), GREEDY),
-        "randomised": boosted_members(
-            subsamples, list(map(_with_groups, averages, on_bins)), RANDOMISED
-        ),
+        "boosted": boosted(averages, RANDOMISED),
+        "symmetric": boosted(on_ranks, SYMMETRIC),
     }
 
 
@@ -146,7 +155,7 @@ def _with_groups(start: Member, scorecard: Member) -> Member:
     assert scorecard.binner is not None
     grouped = tuple(
         position
-        for position, bins in enumerate(scorecard.binner._bins.values())
+        for position, bins in enumerate(scorecard.binner.bins.values())
         if isinstance(bins, Groups)
         and sum(map(len, bins.groups)) >= MANY_CATEGORIES
         and scorecard.woe_slopes[position] > 0
