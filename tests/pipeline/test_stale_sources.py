@@ -7,6 +7,7 @@ import pytest
 from riskgraph.errors import InputError
 from riskgraph.intake.project import read_settings
 from riskgraph.pipeline.stale_sources import SHORTEST, refuse_stale_sources, stopped_on
+from riskgraph.store.reading import stored_tables
 from riskgraph.workflows.refresh import refresh
 from store.books import LEDGER, TAPE, Project
 
@@ -19,7 +20,7 @@ def test_a_tape_that_stops_while_the_ledger_goes_on_stops_the_refresh(db, tmp_pa
     project.write("ledger", "A,,2024-03-31,5", "A,,2024-05-31,-5")
     with pytest.raises(InputError, match=r"tape stops on 2024-02-29 .* to 2024-05-31"):
         refresh(tmp_path, retrain=True)
-    refuse_stale_sources(db, tmp_path, read_settings(tmp_path), None, "2024-03-31")
+    refuse_stale_sources(stored_tables(db, tmp_path), read_settings(tmp_path), None, "2024-03-31")
 
 
 def test_a_source_may_lag_as_far_as_it_did_in_training():

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from riskgraph.cli.options import as_of_option, out_option
+from riskgraph.cli.options import as_of_option, out_option, waking_server
 from riskgraph.cli.output import emit, json_option
 
 
@@ -18,6 +18,7 @@ from riskgraph.cli.output import emit, json_option
 @as_of_option
 @out_option("a row for each grade", required=False)
 @json_option
+@waking_server
 def backtest(start: str | None, as_of: str | None, out: Path | None, as_json: bool) -> None:
     """Set the stored scores against the defaults that followed.
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from riskgraph.cli.options import waking_server
 from riskgraph.cli.output import emit, json_option
 
 
@@ -27,6 +28,7 @@ def init(places: tuple[str, ...], force: bool, as_json: bool) -> None:
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @click.option("--accept", is_flag=True, help="Take as right the rows that a refusal has named.")
 @json_option
+@waking_server
 def load(
     prune: bool, replace: bool, adopt: str | None, dry_run: bool, accept: bool, as_json: bool
 ) -> None:
@@ -34,9 +36,6 @@ def load(
 
     A load leaves the book as the files have it, or is refused and changes nothing.
     """
-    from riskgraph.store.server.process import wake_server
-
-    wake_server(Path.cwd())
     from riskgraph.workflows.load import load
 
     result = load(Path.cwd(), prune, replace, adopt, dry_run, accept)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from riskgraph.cli.options import FILE, as_of_option, out_option, scenario_option
+from riskgraph.cli.options import FILE, as_of_option, out_option, scenario_option, waking_server
 from riskgraph.cli.output import emit, json_option
 
 
@@ -15,6 +15,7 @@ from riskgraph.cli.output import emit, json_option
 @click.option("--curves", type=FILE, help="Write each loan's pd and loss, month by month, here.")
 @click.option("--loan", "loans", multiple=True, metavar="ID", help="Only this loan's curves.")
 @json_option
+@waking_server
 def ecl(
     as_of: str | None,
     out: Path | None,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from riskgraph.cli.options import as_of_option, out_option
+from riskgraph.cli.options import as_of_option, out_option, waking_server
 from riskgraph.cli.output import emit, json_option
 
 
@@ -12,6 +12,7 @@ from riskgraph.cli.output import emit, json_option
 @as_of_option
 @out_option("a row for each group", required=False)
 @json_option
+@waking_server
 def exposures(as_of: str | None, out: Path | None, as_json: bool) -> None:
     """List the groups of connected clients, the largest first.
 

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from riskgraph.cli.options import EXISTING_FILE, FILE, as_of_option, out_option, target_option
+from riskgraph.cli.options import (
+    EXISTING_FILE,
+    FILE,
+    as_of_option,
+    out_option,
+    target_option,
+    waking_server,
+)
 from riskgraph.cli.output import emit, json_option
 
 if TYPE_CHECKING:
@@ -19,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--scorecard", type=FILE, help="Write a points scorecard of the same features here.")
 @target_option
 @json_option
+@waking_server
 def train(
     as_of: str | None,
     no_graph: bool,
@@ -40,6 +48,7 @@ def train(
 @out_option("the scores")
 @target_option
 @json_option
+@waking_server
 def score(file: Path | None, as_of: str | None, out: Path, target: "Target", as_json: bool) -> None:
     """Score the open loans, or the new applications in FILE.
 

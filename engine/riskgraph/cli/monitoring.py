@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from riskgraph.cli.options import as_of_option, out_option, scenario_option
+from riskgraph.cli.options import as_of_option, out_option, scenario_option, waking_server
 from riskgraph.cli.output import emit, json_option
 
 NEXT = "Run `riskgraph refresh` to score the book anew."
@@ -40,6 +40,7 @@ NEXT = "Run `riskgraph refresh` to score the book anew."
 )
 @scenario_option
 @json_option
+@waking_server
 def stress(
     parties: tuple[str, ...],
     as_of: str | None,
@@ -66,6 +67,7 @@ def stress(
 @click.option("--retrain", is_flag=True, help="Train anew, and switch if it validates as well.")
 @out_option("the scores, in place of scores.csv,", required=False)
 @json_option
+@waking_server
 def refresh(as_of: str | None, retrain: bool, out: Path | None, as_json: bool) -> None:
     """Load what is new, rescore, and report what changed.
 

@@ -1,6 +1,7 @@
 """Options that several commands take."""
 
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,19 @@ target_option = click.option(
     default="default",
     help="What the model forecasts. Churn needs `churned` under [parties].",
 )
+
+
+def waking_server(command: Callable[..., None]) -> Callable[..., None]:
+    """Have a stopped server start while the command imports its libraries."""
+
+    @wraps(command)
+    def woken(**arguments: Any) -> None:
+        from riskgraph.store.server.process import wake_server
+
+        wake_server(Path.cwd())
+        command(**arguments)
+
+    return woken
 
 
 def out_option(content: str, required: bool = True) -> Callable[[Any], Any]:

@@ -39,7 +39,7 @@ from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.stale_sources import refuse_stale_sources
 from riskgraph.pipeline.view import BookView, Date, Target
 from riskgraph.store.connection import connect
-from riskgraph.store.reading import check_unchanged
+from riskgraph.store.reading import check_unchanged, stored_tables
 from riskgraph.timeline.asof import DateLike
 from riskgraph.timeline.loan_status import LoanStatus
 from riskgraph.timeline.position import Position, position_of
@@ -124,10 +124,6 @@ class Scorer:
     def position(self) -> Position:
         """The open loans on the as-of date."""
         return position_of(self.status)
-
-    def refuse_stale_sources(self, as_of: DateLike | None) -> None:
-        """Refuse to go on if a source that this model needs has stopped while the book went on."""
-        refuse_stale_sources(self.view.db, self.view.folder, self.settings, self.model, as_of)
 
     def open_rows(self) -> pd.DataFrame:
         """A row for each of the position's performing loans, in its order."""
@@ -301,12 +297,24 @@ class Scorer:
 
 @contextmanager
 def open_scorer(
-    folder: Path, as_of: DateLike | None, target: Target = "default", applications: bool = False
+    folder: Path,
+    as_of: DateLike | None,
+    target: Target = "default",
+    applications: bool = False,
+    refuse_stale: bool = False,
 ) -> Iterator[Scorer]:
-    """The current model for open loans, or for `applications`, on the book as of a date."""
+    """The current model for open loans, or for `applications`, on the book as of a date.
+
+    With `refuse_stale`, no source that the model needs may have stopped while the book went on.
+    """
     settings = read_settings(folder)
     model = Registry(folder).current(target, applications)
     with connect(folder) as db:
-        view = BookView.open(db, folder, model.reading(settings), as_of, target)
-        yield Scorer.of(model, view, settings)
+        stored = stored_tables(db, folder)
+        view = BookView.open(db, folder, model.reading(settings), as_of, target, stored)
+        scorer = Scorer.of(model, view, settings)
+        if refuse_stale:
+            refuse_stale_sources(stored, settings, model, as_of)
+        stored.held.clear()
+        yield scorer
         check_unchanged(db, view.book)

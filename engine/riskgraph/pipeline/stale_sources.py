@@ -1,7 +1,6 @@
 """Sources that have stopped while the book went on. Their silence would be read as good news."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,9 +15,8 @@ from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.unread_columns import refuse_unread_columns
 from riskgraph.store.cache import StoredTables
 from riskgraph.store.catalog import name_of, table_key, timestamp
-from riskgraph.store.connection import Database
 from riskgraph.store.loading.ledger import listed_payments
-from riskgraph.store.reading import read_catalog
+from riskgraph.store.ties import read_ties
 from riskgraph.timeline.asof import DateLike, parse_date
 
 # A source is stale after this many times the longest pause between its last days with rows.
@@ -28,11 +26,11 @@ SHORTEST, SHORTEST_FOR_LOANS = 14 * DAY, 62 * DAY
 
 
 def refuse_stale_sources(
-    db: Database, folder: Path, settings: Settings, model: SavedModel | None, as_of: DateLike | None
+    stored: StoredTables, settings: Settings, model: SavedModel | None, as_of: DateLike | None
 ) -> None:
     """Refuse to score past the end of a source that shows defaults or feeds the model."""
-    refuse_unread_columns(db, folder, model.columns if model else ())
-    stored = StoredTables(db, folder, read_catalog(db, folder))
+    assert stored.db is not None
+    refuse_unread_columns(stored.db, stored.folder, model.columns if model else ())
     if (date := timestamp(stored.catalog.date)) is None:
         return
     date = date if as_of is None else min(date, parse_date(as_of))
@@ -41,8 +39,8 @@ def refuse_stale_sources(
     needed = dict.fromkeys(_of_features(model) if model else (), trained)
     needed |= dict.fromkeys(_of_defaults(stored, settings))
     for key in (key for key in needed if key in stored.catalog.tables):
-        shortest = SHORTEST_FOR_LOANS if key == "loans" else max(SHORTEST, _period(stored[key]))
-        if (last := stopped_on(_days(key, stored[key]), date, needed[key], shortest)) is not None:
+        shortest = SHORTEST_FOR_LOANS if key == "loans" else max(SHORTEST, _period(stored, key))
+        if (last := stopped_on(_days(stored, key), date, needed[key], shortest)) is not None:
             quiet = " If no loan has changed since, set [model] exported." * (key == "loans")
             raise InputError(
                 f"The table {name_of(key)} stops on {last} while the book goes on to "
@@ -70,19 +68,25 @@ def stopped_on(
     return days[-1] if today - days[-1] > allowed else None
 
 
-def _period(table: pd.DataFrame) -> np.timedelta64:
+def _period(stored: StoredTables, key: str) -> np.timedelta64:
     """The usual gap between a history's dates. Yearly accounts arrive in a season, then pause."""
-    dates: np.ndarray = np.sort(table["date"].unique()) if "known" in table else np.empty(0)
+    history = "known" in stored.catalog.tables[key].kinds
+    dates: np.ndarray = np.sort(stored[key]["date"].unique()) if history else np.empty(0)
     return np.median(np.diff(dates)) if len(dates) > 1 else SHORTEST
 
 
-def _days(key: str, table: pd.DataFrame) -> np.ndarray:
-    table = listed_payments(table)
-    names = ["opened", "closed", "defaulted"] if key == "loans" else ["known", "date"]
-    names = [name for name in names if name in table][: None if key == "loans" else 1]
-    days = pd.unique(table[names].to_numpy().ravel().astype("datetime64[D]").view(np.int64))
-    days = np.sort(days).view("datetime64[D]")
-    return days[~np.isnat(days)]
+def _days(stored: StoredTables, key: str) -> np.ndarray:
+    """The days on which a table has rows, in order."""
+    kinds = stored.catalog.tables[key].kinds
+    if key == "payments" and "origin" not in kinds:
+        # Without a ledger's among them, the ties have the payments' days, and are quicker to read.
+        days = read_ties(stored).days
+    else:
+        own = "known" if "known" in kinds else "date"
+        names = ["opened", "closed", "defaulted"] if key == "loans" else [own]
+        times = listed_payments(stored[key]).filter(names).to_numpy().ravel()
+        days = times[~np.isnat(times)].astype("datetime64[D]").view(np.int64)
+    return np.sort(pd.unique(days)).astype("datetime64[D]")
 
 
 def _of_defaults(stored: StoredTables, settings: Settings) -> Iterator[str]:

@@ -11,6 +11,7 @@ from riskgraph.features.measure import Measured, measure
 from riskgraph.intake.settings import Question, Settings
 from riskgraph.network.structure import Network
 from riskgraph.pipeline.unread_columns import refuse_unread_columns
+from riskgraph.store.cache import StoredTables
 from riskgraph.store.connection import Database
 from riskgraph.store.locks import state_folder
 from riskgraph.store.reading import read_book
@@ -69,9 +70,10 @@ class BookView:
         settings: Settings,
         as_of: DateLike | None,
         target: Target = "default",
+        stored: StoredTables | None = None,
     ) -> Self:
         """Read the book as of a date. No loan sees another's outcome until `seeing` allows it."""
-        whole = read_book(db, folder)
+        whole = read_book(db, folder, stored)
         refuse_unread_columns(db, folder)
         book = cut(whole, settings, resolve_date(whole, settings, as_of))
         restated = churn_as_default(book, settings) if target == "churn" else (book, settings)

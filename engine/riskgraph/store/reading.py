@@ -34,10 +34,15 @@ def read_catalog(db: Database, folder: Path) -> Catalog:
     return _finished(header)
 
 
-def read_book(db: Database, folder: Path) -> Book:
-    """The project's book, unless `read_catalog` refuses it."""
-    catalog = read_catalog(db, folder)
-    stored = StoredTables(db, folder, catalog)
+def stored_tables(db: Database, folder: Path) -> StoredTables:
+    """The project's tables, unless `read_catalog` refuses them. Each is read when first used."""
+    return StoredTables(db, folder, read_catalog(db, folder))
+
+
+def read_book(db: Database, folder: Path, stored: StoredTables | None = None) -> Book:
+    """The project's book, from its `stored_tables`."""
+    stored = stored or stored_tables(db, folder)
+    catalog = stored.catalog
 
     def every(sort: str) -> dict[str, pd.DataFrame]:
         keys = sorted(key for key in {*catalog.tables, *catalog.sources} if sort_of(key) == sort)

@@ -122,8 +122,7 @@ def ecl(
     """
     if loans and curves is None:
         raise InputError("--loan chooses whose curves are written; add --curves PATH.")
-    with open_scorer(folder, as_of) as scorer:
-        scorer.refuse_stale_sources(as_of)
+    with open_scorer(folder, as_of, refuse_stale=True) as scorer:
         view, settings, position = scorer.view, scorer.settings, scorer.position
         written = [path for path in (out, curves) if path is not None]
         for place, path in enumerate(written):

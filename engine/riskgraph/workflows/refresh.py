@@ -23,6 +23,7 @@ from riskgraph.report.output import SCREEN, check_output, printed, wrapped, writ
 from riskgraph.report.templating import write_page
 from riskgraph.store.connection import connect
 from riskgraph.store.locks import locked
+from riskgraph.store.reading import stored_tables
 from riskgraph.store.scores import Run
 from riskgraph.timeline.asof import DateLike
 from riskgraph.workflows.export import export
@@ -143,15 +144,14 @@ def refresh(
     with locked(folder):
         registry = Registry(folder)
         model = registry.current() if not retrain or registry.line_up() else None
-        loaded = load(folder)
-        with connect(folder) as db:
-            refuse_stale_sources(db, folder, settings, model, as_of)
-        verdicts = []
+        loaded, verdicts = load(folder), []
         if retrain:
             from riskgraph.workflows.retrain import retrain_models
 
+            with connect(folder) as db:
+                refuse_stale_sources(stored_tables(db, folder), settings, model, as_of)
             verdicts = retrain_models(folder, settings, as_of)
-        with open_scorer(folder, as_of) as scorer:
+        with open_scorer(folder, as_of, refuse_stale=True) as scorer:
             report = partial(_report, scorer, out, files)
             scoring, reported = score_onto_graph(scorer, as_of, report)
         for name in settings.export.files:

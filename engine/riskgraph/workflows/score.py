@@ -123,15 +123,15 @@ def score(
 ) -> Scoring:
     """Score with the current model. The book's own scores also go on the graph."""
     read_settings(folder)
-    lock = locked(folder) if applications is None else nullcontext()
-    with lock, open_scorer(folder, as_of, target, applications is not None) as scorer:
+    of_book = applications is None
+    lock = locked(folder) if of_book else nullcontext()
+    with lock, open_scorer(folder, as_of, target, not of_book, refuse_stale=of_book) as scorer:
         if out is not None:
             inputs = [applications] if isinstance(applications, Path) else []
             check_output(out, folder, scorer.settings, *inputs)
         if applications is not None:
             scoring = _score_applications(*application_rows(scorer, applications, as_of))
         else:
-            scorer.refuse_stale_sources(as_of)
             scoring = score_onto_graph(scorer, as_of)[0] if target == "default" else _score(scorer)
     if out is None:
         return scoring

@@ -137,8 +137,7 @@ def stress(
     or, if only a ranking is asked for, the ranking.
     """
     failed, segment = list(dict.fromkeys(parties)), Segment.of(where, odds)
-    with open_scorer(folder, as_of) as scorer:
-        scorer.refuse_stale_sources(as_of)
+    with open_scorer(folder, as_of, refuse_stale=True) as scorer:
         if out is not None:
             check_output(out, folder, scorer.settings)
         ids, edges, priors = _network(scorer)
