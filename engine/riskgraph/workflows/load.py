@@ -142,8 +142,8 @@ def load(
         found = header.catalog if header and not replace else None
         if header and found:
             _make_whole(db, header, found, dry_run)
-        elif not (early or dry_run):
-            stack.enter_context(ThreadPoolExecutor(1)).submit(warm_up, db)
+        if not (early or dry_run):
+            stack.enter_context(ThreadPoolExecutor(1)).submit(warm_up, db, found)
         before = found or Catalog()
         reconciler, plan = (
             early if early and not found else read_files(StoredTables(db, folder, before))

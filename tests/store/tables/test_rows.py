@@ -6,11 +6,12 @@ from operator import or_
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from riskgraph.store.loading.merging import overlay
-from riskgraph.store.tables.rows import difference, in_order, run_batches
+from riskgraph.store.tables.rows import difference, factorized, in_order, run_batches
 
 quick = settings(derandomize=True, deadline=None, max_examples=40)
 rows = st.lists(
@@ -64,3 +65,13 @@ def test_order_holds_when_the_keys_have_more_combinations_than_an_integer():
     wide = wide.add_prefix("c")
     expected = wide.sort_values(list(wide), ignore_index=True)
     pd.testing.assert_frame_equal(in_order(wide, list(wide)[:9]), expected)
+
+
+@pytest.mark.parametrize("run", [1, 5])
+def test_factorizing_by_runs_is_plain_factorizing(run):
+    values = np.random.default_rng(run).choice(np.array(["b", "a", "c", None]), 40).repeat(run)
+    column = pd.Series(values, dtype="str")
+    places, distinct = factorized(column)
+    expected = column.factorize(sort=True, use_na_sentinel=False)
+    assert places.tolist() == expected[0].tolist()
+    assert distinct.equals(expected[1])

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
+from riskgraph.moments import TIME
 from riskgraph.store.cache import StoredTables
 from riskgraph.store.catalog import SourceEntry, sort_of, table_key, timestamp
 from riskgraph.store.loading.ledger import listed_payments, with_ledger
 from riskgraph.store.loading.merging import IDENTITY
 from riskgraph.store.tables.links import in_force
+from riskgraph.store.tables.rows import numbered
 from riskgraph.store.undated import (
     Arrival,
     current_version,
@@ -131,9 +134,11 @@ class Draft:
 
     def _nodes(self) -> pd.DataFrame:
         """Every party, with the day of its first loan, payment or dated link."""
-        firsts = pd.concat(
-            [days.groupby(ids, sort=False).min() for ids, days in self.appearances()]
-        )
-        since = firsts.groupby(level=0).min().dt.normalize()
-        since = since.reindex(since.index.union(self["parties"]["id"]))
-        return since.rename("since").rename_axis("id").reset_index()
+        named, days = zip(*self.appearances(), strict=True)
+        ids, places = numbered([*named, self["parties"]["id"]])
+        # A missing day is the least integer, negated or not, so a maximum passes over it.
+        negated = np.full(len(ids), "NaT", TIME).view(np.int64)
+        for parties, times in zip(places, days, strict=False):
+            np.maximum.at(negated, parties, -times.to_numpy(TIME).view(np.int64))
+        since = pd.Series((-negated).view(TIME))
+        return pd.DataFrame({"id": ids, "since": since.dt.normalize()})

@@ -9,7 +9,7 @@ from riskgraph.store.catalog import Catalog, LoadEntry, TableEntry, sort_of, tim
 from riskgraph.store.loading.draft import Draft
 from riskgraph.store.loading.merging import IDENTITY, identity
 from riskgraph.store.loading.reach import earliest, on, reach
-from riskgraph.store.tables import ArrayLayout, Change, layout_of
+from riskgraph.store.tables import Change, layout_of
 from riskgraph.store.tables.rows import difference, kinds_of, partners
 from riskgraph.store.undated import current_version
 
@@ -54,7 +54,7 @@ def plan_load(draft: Draft) -> LoadPlan:
         layout, before = layout_of(key), draft.stored[key]
         after = layout.arranged(draft[key])
         # Rows that keep their place need no matching, and sorting would shift all of a grown tape.
-        went, came = difference(before, draft[key] if isinstance(layout, ArrayLayout) else after)
+        went, came = difference(before, after if layout.order == ["id"] else draft[key])
         draft.revised[key] = after
         if len(went) or len(came) or kinds_of(before) != kinds_of(after):
             tables[key] = after

@@ -24,16 +24,18 @@ from riskgraph.store.tables import Change, layout_of
 from riskgraph.store.ties import read_ties
 
 CONSTRAINTS = ("book", "party", "loan", "rows", "run")
-FIRST_QUERIES = ("begin", "create_loans", "create_payments", "finish")
 SIDES = ("old", "new")
 JOURNAL_PAGE_BYTES = 4_000_000
 
 
-def warm_up(db: Database) -> None:
-    """Have the server plan a first load's queries: one just started takes a second or two."""
+def warm_up(db: Database, found: Catalog | None) -> None:
+    """Have the server plan a load's queries: one just started takes a second or two."""
+    writes = ["create_loans", "create_payments"]
+    if found:
+        writes = ["splice_payments" if "payments" in found.tables else "put_rows"]
     # A fault here is met again, and told, when the load writes.
     with suppress(DriverError, Neo4jError), db.driver.session(database=db.name) as session:
-        for name in FIRST_QUERIES:
+        for name in ["begin", *writes, "finish"]:
             session.run(f"EXPLAIN {cypher(f'store/{name}')}").consume()
 
 

@@ -115,8 +115,9 @@ def java_command(installation: Path, *arguments: str) -> list[str]:
         str(JAVA),
         f"-Xmx{most}",
         f"-Xms{start}m",
-        # Left to grow, the space for new objects would take a third of the heap for little gain.
-        f"-Xmn{start // 2}m",
+        f"-XX:NewSize={start // 2}m",
+        # Left to grow, the space for new objects would take a third of any heap, for little gain.
+        f"-XX:MaxNewSize={min(megabytes(most) // 2, 1024)}m",
         # Commands work in batches, so throughput counts and pauses do not. Huge pages are Linux's.
         "-XX:+UseParallelGC",
         "-XX:+IgnoreUnrecognizedVMOptions",

@@ -1,6 +1,7 @@
 """Payments: one PAID relationship for each pair, with its payments as parallel arrays."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,10 @@ from riskgraph.store.tables.encoding import (
 )
 from riskgraph.store.tables.rows import Runs, batches, in_order, numbered, run_batches, stacked
 
-BATCH_PAIRS = 20_000
-SPLICED_PAIRS = 12_500
-BATCH_PAYMENTS = 1_000_000
+# Larger transactions outlive a collection of garbage, which then has to copy them.
+BATCH_PAIRS = 10_000
+SPLICED_PAIRS = 2_500
+BATCH_PAYMENTS = 250_000
 PAGE_PAYERS = 1_000
 # Arrays that a pair has only if one of its payments needs them: column, array, blank.
 OPTIONAL: list[tuple[str, str, Any]] = [
@@ -34,10 +36,6 @@ OPTIONAL: list[tuple[str, str, Any]] = [
 
 
 class PaymentLayout(TableLayout):
-    def arranged(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Left in any order: only what is written needs sorting, and that is often little."""
-        return table
-
     def put(self, db: Database, change: Change) -> None:
         if change.first:
             self._create(db, change.new)
@@ -67,18 +65,14 @@ class PaymentLayout(TableLayout):
         return first.dt.normalize().rename("cut").reset_index()
 
     def _create(self, db: Database, payments: pd.DataFrame) -> None:
-        parties, (payer, payee) = numbered([payments["payer"], payments["payee"]])
-        ids, nodes = parties.to_numpy(object), _nodes(db, parties)
-        rows = payments.dropna(axis="columns", how="all").assign(payer=payer, payee=payee)
-        parts = run_batches(in_order(rows, self.order), self.unit, BATCH_PAYMENTS, BATCH_PAIRS)
+        parts = run_batches(payments, self.unit, BATCH_PAYMENTS, BATCH_PAIRS)
+        nodes = _nodes(db, numbered([payments[end] for end in self.unit])[0])
 
         def parameters(part: Runs) -> dict[str, Any]:
             batch, edges = part
             params = _parameters(batch.iloc[edges[:-1]], batch, edges)
-            places = np.array(params["parties"])
             return params | {
-                "parties": ids[places].tolist(),
-                "nodes": nodes[places].tolist(),
+                "nodes": [nodes[party] for party in params["parties"]],
                 "optional": [array for array in params["optional"] if array["values"]],
             }
 
@@ -102,11 +96,11 @@ class PaymentLayout(TableLayout):
         db.write_batches("store/splice_payments", parts, parameters, "Writing payments")
 
 
-def _nodes(db: Database, parties: pd.Index) -> np.ndarray:
+def _nodes(db: Database, parties: pd.Index) -> dict[str, str]:
     """The element id of each party's node."""
     parts = batches(parties.to_frame(name="id"), BATCH_VALUES)
     found = (db.columns("store/find_parties", ids=part["id"].tolist())["nodes"] for part in parts)
-    return np.array([node for nodes in found for node in nodes], dtype=object)
+    return dict(zip(parties.tolist(), chain.from_iterable(found), strict=True))
 
 
 def _parameters(pairs: pd.DataFrame, payments: pd.DataFrame, edges: np.ndarray) -> dict[str, Any]:
@@ -131,7 +125,7 @@ def _parameters(pairs: pd.DataFrame, payments: pd.DataFrame, edges: np.ndarray) 
 
 
 def _unless_blank(column: pd.Series | None, blank: Any) -> list[Any] | None:
-    if column is None:
+    if column is None or column.isna().all():
         return None
     filled = column.fillna(blank)
     return filled.tolist() if (filled != blank).any() else None

@@ -42,6 +42,18 @@ def codes(table: pd.DataFrame, key: Sequence[str]) -> np.ndarray:
     return table.groupby(list(key), dropna=False, sort=False).ngroup().to_numpy()
 
 
+def factorized(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Each row's position among a column's sorted values, with missing last, and those values.
+
+    Only the first of a run of equal values is looked up, which is quick for a sorted table.
+    """
+    edges = run_edges(column.to_frame("value"), ["value"])
+    if 2 * len(edges) > len(column):
+        return column.factorize(sort=True, use_na_sentinel=False)
+    places, values = column.take(edges[:-1]).factorize(sort=True, use_na_sentinel=False)
+    return places.repeat(np.diff(edges)), values
+
+
 def numbered(columns: Sequence[pd.Series]) -> tuple[pd.Index, list[np.ndarray]]:
     """The sorted ids in some columns without blanks, and each column as positions among them.
 
@@ -49,7 +61,7 @@ def numbered(columns: Sequence[pd.Series]) -> tuple[pd.Index, list[np.ndarray]]:
     >>> ids.tolist(), places[0].tolist()
     (['a', 'b', 'c'], [1, 2])
     """
-    factors = [column.factorize() for column in columns]
+    factors = [factorized(column) for column in columns]
     ids = pd.Index([], dtype="str").append([own for _, own in factors]).unique().sort_values()
     return ids, [ids.get_indexer(own).astype(np.int32)[places] for places, own in factors]
 
@@ -133,7 +145,7 @@ def _ranks(table: pd.DataFrame, key: Sequence[str]) -> np.ndarray:
     """A number for each row that sorts as its `key` does."""
     rank = np.zeros(len(table), dtype=np.int64)
     for name in key:
-        places, values = table[name].factorize(sort=True, use_na_sentinel=False)
+        places, values = factorized(table[name])
         if (int(rank.max(initial=0)) + 1) * len(values) >= 2**63:
             rank = np.unique(rank, return_inverse=True)[1]
         rank = rank * len(values) + places

@@ -28,7 +28,7 @@ def last_credible(times: np.ndarray, trusted: np.datetime64 | None = None) -> np
     times = times[~np.isnat(times)]
     few = min(max(FEW_ROWS, int(FEW_SHARE * len(times))), len(times) // 2)
     start = max(len(times) - few - USUAL_ROWS - 1, 0)
-    last = np.sort(np.partition(times, start)[start:]) if few else times
+    last = np.sort(np.partition(times.view(int), start)[start:]).view(times.dtype) if few else times
     gaps = np.diff(last)
     for place in np.flatnonzero(gaps > LONG_GAP):
         usual = gaps[max(place - USUAL_ROWS, 0) : place]
