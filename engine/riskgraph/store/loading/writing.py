@@ -6,7 +6,7 @@ then the parts are written. One last transaction clears the mark and lists the l
 
 import io
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -64,7 +64,9 @@ def commit(
     with ThreadPoolExecutor(2) as aside:
         # The copies bear the load's token, so nothing reads them unless it finishes.
         changed = {change.key for change in plan.changes} & plan.catalog.tables.keys()
-        copying = [aside.submit(copies.keep, key, plan.tables[key]) for key in changed]
+        copying: list[Future] = [
+            aside.submit(copies.keep, key, plan.tables[key]) for key in changed
+        ]
         if changed & {*copies.tie_keys}:
             copying.append(aside.submit(read_ties, copies))
         _apply(db, _with_rows_on_nodes(plan.changes) if afresh else plan.changes)
