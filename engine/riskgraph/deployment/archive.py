@@ -36,7 +36,7 @@ from riskgraph.pipeline.origination import ApplicationModel
 from riskgraph.pipeline.own_risk import OwnRisk
 from riskgraph.timeline.book import Book
 
-FORMAT = 1
+FORMAT = 2
 NOTICE = (
     "This file holds customer data: what the lender's book knows of each party. "
     "Keep it as you keep the book."

@@ -9,7 +9,13 @@ import pandas as pd
 
 from riskgraph.errors import InputError
 from riskgraph.network.contagion import fitting, messages, terms
-from riskgraph.network.contagion.likelihood import PRIOR_LEVEL, PRIOR_SLOPE, Likelihood, refitted
+from riskgraph.network.contagion.likelihood import (
+    OF_PARTIES,
+    PRIOR_SLOPE,
+    Likelihood,
+    own_terms,
+    refitted,
+)
 from riskgraph.network.contagion.party_state import Case, PartyState
 from riskgraph.network.contagion.summaries import risk_around
 from riskgraph.network.contagion.terms import Edges, RankScale, Scales
@@ -112,21 +118,21 @@ class Cascade:
     @property
     def contagious(self) -> bool:
         """Whether any contagion was found."""
-        return bool(self.weights_.keys() - {PRIOR_LEVEL, PRIOR_SLOPE})
+        return bool(self.weights_.keys() - OF_PARTIES.keys())
 
     def table(self) -> pd.DataFrame:
         """The weights of edges. Each that applies multiplies an edge's hazard by its `factor`."""
         rows = [
             (*key, weight, np.exp(weight))
             for key, weight in self.weights_.items()
-            if key not in (PRIOR_LEVEL, PRIOR_SLOPE)
+            if key not in OF_PARTIES
         ]
         return pd.DataFrame(rows, columns=["applies to", "attribute", "weight", "factor"])
 
     def priors(self, party_state: PartyState) -> np.ndarray:
         """Each party's chance of failing by itself, with contagion taken out; 1 for a defaulter."""
-        level, slope = (self.weights_.get(key, 0) for key in (PRIOR_LEVEL, PRIOR_SLOPE))
-        own = refitted(party_state.log_odds, level, slope)
+        weights = np.array([self.weights_.get(key, 0) for key in OF_PARTIES])
+        own = refitted(own_terms(party_state), weights)
         return np.where(party_state.at_risk, own, party_state.failed)
 
     def edges(self, snapshot: Snapshot, party_state: PartyState) -> pd.DataFrame:

@@ -82,11 +82,25 @@ def _trade(
     }
 
 
+def silent_payers(ties: pd.DataFrame, parties: int) -> np.ndarray:
+    """Which parties paid someone regularly, and are now late with everyone."""
+    paid = ties[["source", "silent_days", "span", "months"]][ties["payment"]]
+    patience, silence = np.full((2, parties), np.inf)
+    np.minimum.at(patience, paid["source"].to_numpy(), _patience(paid))
+    np.minimum.at(silence, paid["source"].to_numpy(), paid["silent_days"].to_numpy())
+    return silence > patience
+
+
 def _silent(paid: pd.DataFrame) -> np.ndarray:
-    """Whether a pair that paid in three months or more is now over twice its usual gap late."""
-    silent_months = paid["silent_days"] / DAYS_PER_MONTH
-    usual_gap = np.maximum((paid["span"] - silent_months) / paid["months"], 1)
-    return ((paid["months"] >= 3) & (silent_months > 2 * usual_gap)).to_numpy(float)
+    return (paid["silent_days"] > _patience(paid)).to_numpy(float)
+
+
+def _patience(paid: pd.DataFrame) -> np.ndarray:
+    """After how many days a pair that paid in three months or more is late: twice its gap."""
+    usual_gap = np.maximum(
+        (paid["span"] - paid["silent_days"] / DAYS_PER_MONTH) / paid["months"], 1
+    )
+    return np.where(paid["months"] >= 3, 2 * usual_gap * DAYS_PER_MONTH, np.inf)
 
 
 def _change(group: np.ndarray, paid: pd.DataFrame, groups: int) -> np.ndarray:

@@ -19,7 +19,8 @@ class Snapshot:
     Attributes:
         date: `None` for a book without dates.
         parties: Indexed by party id, sorted. `community` numbers the party's community within
-            this snapshot (-1 for none); every other column is a numeric feature.
+            this snapshot (-1 for none); the other columns are its numeric features or, without
+            those, whether it is `silent`: it paid regularly, and has stopped paying everyone.
         ties: A row for each pair that paid within the window and for each link in force, sorted.
             `source` and `target` are positions in `parties`; money goes from source to target.
 

@@ -16,7 +16,7 @@ from riskgraph.network.cache import TableCache
 from riskgraph.network.communities import leiden, rule_search, tracking
 from riskgraph.network.communities.history import CommunityHistory, follow
 from riskgraph.network.communities.leiden import NONE
-from riskgraph.network.party_features import summaries
+from riskgraph.network.party_features import silent_payers, summaries
 from riskgraph.network.projection import drop_leftovers
 from riskgraph.network.snapshot import TIE_COLUMNS, Snapshot
 from riskgraph.network.ties import windows
@@ -151,7 +151,8 @@ class Network:
             kept=rule.keeps(ties),
             same_community=leiden.same_community(ties, partition.to_numpy()),
         )
-        return [partition.to_frame(), ties[TIE_COLUMNS].round(DECIMALS)]
+        parties = partition.to_frame().assign(silent=silent_payers(ties, len(ids)))
+        return [parties, ties[TIE_COLUMNS].round(DECIMALS)]
 
     def _features(self, date: Date, rule: EdgeRule, partition: pd.Series) -> pd.DataFrame:
         ids, (tied, ties) = partition.index, self.ties(date, rule.debtors_only)

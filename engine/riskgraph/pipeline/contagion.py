@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError, nearest
+from riskgraph.features.attributes import MONTHS_LEFT
 from riskgraph.features.history import delinquency
 from riskgraph.keys import within
 from riskgraph.moments import DAY, DAYS_PER_MONTH, end_of
@@ -16,6 +17,7 @@ from riskgraph.network import cascade as cascades
 from riskgraph.network import neighbour_names
 from riskgraph.network.cascade import Cascade, Case, PartyState
 from riskgraph.network.communities.leiden import degrees, hubs
+from riskgraph.network.contagion.likelihood import MATURING
 from riskgraph.network.contagion.summaries import RECENT_MONTHS
 from riskgraph.network.neighbours import Neighbours
 from riskgraph.network.party_features import FEATURE_GROUPS, group_of
@@ -23,6 +25,7 @@ from riskgraph.network.propagation.pairs import either
 from riskgraph.network.snapshot import Snapshot
 from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.pipeline.neighbours import party_attributes
+from riskgraph.pipeline.own_risk import before_maturity, open_share
 from riskgraph.pipeline.priors import FOLDS, Priors
 from riskgraph.pipeline.view import BookView, Date
 from riskgraph.store.connection import Database
@@ -69,14 +72,16 @@ class CascadeInputs:
         rows, own = view.open_loans(date)
         values = own.values.reindex(columns=self.priors.columns)
         prior = self.priors.by_borrower(rows["borrower"], values, blind_to).reindex(parties)
-        traits = values[self.traits].groupby(rows["borrower"]).max().reindex(parties)
+        traits = own.values.reindex(columns=self.traits)
+        traits = traits.groupby(rows["borrower"]).max().reindex(parties)
         traits["is a borrower"], traits["prior"] = prior.notna().astype(float), prior
         if view.settings.default is not None and view.visibility.outcomes:
             traits["delinquency"] = delinquency(view.book, parties, end_of(date), view.settings)
         if not view.status.dated:
             months = self._known_failures(parties, blind_to)
+        silent = (snapshot.parties["silent"] & prior.isna()).to_numpy()
         prior = prior.fillna(self.priors.rate(blind_to)).to_numpy()
-        state = PartyState(prior, months, traits)
+        state = PartyState(prior, months, traits, silent=silent)
         return snapshot, replace(state, safe=self._safe(snapshot)) if self.safe_hubs else state
 
     def known_outcomes(self, parties: pd.Index, state: PartyState) -> np.ndarray:
@@ -110,6 +115,8 @@ class Contagion:
         outcomes. A borrower with an outcome gets its features from that one.
     safe_hubs
         As in `CascadeInputs`.
+    horizon
+        In months; 0 if `cascade pd` takes no account of when a loan matures.
     """
 
     rule: EdgeRule
@@ -119,6 +126,7 @@ class Contagion:
     blind: list[Cascade]
     neighbours: Neighbours = field(default_factory=Neighbours)
     safe_hubs: bool = True
+    horizon: int = 0
 
     @classmethod
     def fit(
@@ -139,19 +147,27 @@ class Contagion:
         """
         neighbours, dated = neighbours or Neighbours(), view.status.dated
         start, weight = trial.cascade if trial else None, rows["weight"]
-        stable_only = start.stable_only if start else None
+        stable_only, directions = start and start.stable_only, directions or {}
+        rising = directions.get(MONTHS_LEFT) not in ("descending", "none")
+        horizon = view.settings.model.horizon_months if rising else 0
+        rows = rows.assign(label=label, open_share=open_share(values, horizon))
+        # A prior is the borrower's, over the whole horizon. A loan that matures shows part of it.
+        weight = weight * rows["open_share"].mask(label == 1, 1)
         if dated and view.visibility.outcomes:
-            shares, stable_only = _own_shares(view, rule, rows.assign(label=label), stable_only)
+            shares, stable_only = _own_shares(view, rule, rows, stable_only)
             weight = weight * shares
         unfitted = replace(unfitted or Cascade(stable_only=bool(stable_only)))
-        priors = Priors.fit(rows.assign(weight=weight), values, label, view.seed, dated, directions)
+        lasting = values.drop(columns=[MONTHS_LEFT] if horizon else [], errors="ignore")
+        ways = {name: way for name, way in directions.items() if name in lasting}
+        priors = Priors.fit(rows.assign(weight=weight), lasting, label, view.seed, dated, ways)
         traits = _traits(view, values)
         inputs = CascadeInputs(view, rule, priors, traits, outcomes_seen(view, rows, label))
         known = label != UNLABELLED
-        rows, values = rows[known].assign(label=label[known]), values[known]
+        rows, values = rows[known], values[known]
         if dated:
             cases = for_snapshots(rows, partial(_dated_case, inputs, values))
-            return cls(rule, priors, traits, unfitted.fit(cases, start), [], neighbours)
+            cascade = unfitted.fit(cases, start)
+            return cls(rule, priors, traits, cascade, [], neighbours, horizon=horizon)
         fold = priors.folds(rows["borrower"])
         fold_inputs = [inputs.at(view.date, number) for number in range(FOLDS)]
         cases = [_case(*fold_inputs[number], rows[fold == number]) for number in range(FOLDS)]
@@ -211,7 +227,11 @@ class Contagion:
             return features
         prior = self.priors.by_row(borrowers, values)
         own = self.cascade.priors(PartyState(prior, np.full(len(prior), np.nan), features[[]]))
-        chance = either(own, features["contagion"].to_numpy())
+        chance, power = (
+            either(own, features["contagion"].to_numpy()),
+            self.cascade.weights_.get(MATURING, 0),
+        )
+        chance = before_maturity(chance, values, self.horizon, power)
         return features.assign(**{CASCADE_PD: chance.round(cascades.DECIMALS)})
 
     def to_state(self) -> dict[str, Any]:
@@ -223,6 +243,7 @@ class Contagion:
             "blind": [cascade.to_state() for cascade in self.blind],
             "neighbours": self.neighbours.to_state(),
             "safe_hubs": self.safe_hubs,
+            "horizon": self.horizon,
         }
 
     @classmethod
@@ -235,6 +256,7 @@ class Contagion:
             [Cascade.from_state(cascade) for cascade in state["blind"]],
             Neighbours.from_state(state["neighbours"]),
             state["safe_hubs"],
+            state["horizon"],
         )
 
 
@@ -333,8 +355,9 @@ def _own_shares(
 
 
 def _case(snapshot: Snapshot, state: PartyState, rows: pd.DataFrame) -> Case:
-    label = rows.groupby("borrower", sort=False)["label"].max().reindex(snapshot.parties.index)
-    return Case(snapshot, state, label.fillna(UNLABELLED).to_numpy(int))
+    borrowers = rows.groupby("borrower", sort=False)[["label", "open_share"]].max()
+    label, share = (column for _, column in borrowers.reindex(snapshot.parties.index).items())
+    return Case(snapshot, state, label.fillna(UNLABELLED).to_numpy(int), share.fillna(1).to_numpy())
 
 
 def _dated_case(
@@ -347,7 +370,9 @@ def _dated_case(
     own = inputs.priors.by_borrower(rows["borrower"], values.loc[rows.index])
     own = own.reindex(snapshot.parties.index)
     prior = np.where(own.isna(), state.prior, own)
-    return _case(snapshot, replace(state, prior=prior), rows)
+    return _case(
+        snapshot, replace(state, prior=prior, silent=state.silent & own.isna().to_numpy()), rows
+    )
 
 
 def _blind_cascade(

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from riskgraph.features.attributes import MONTHS_LEFT
 from riskgraph.features.feature import label
 from riskgraph.intake.settings import Reason
 from riskgraph.models.explaining.phrases import VALUE, Phrase
@@ -18,7 +19,7 @@ from riskgraph.models.explaining.shares import adding_up_to, cascade_parts
 from riskgraph.models.explaining.wording import REASONS, Wording
 from riskgraph.network.wording import COUNTERPARTIES, counterparty_sentences
 from riskgraph.pipeline.columns import Columns
-from riskgraph.pipeline.own_risk import OwnRisk
+from riskgraph.pipeline.own_risk import OwnRisk, open_share
 
 # A counterparty of usual risk is blamed for only this part of the hazard that it brings.
 LEAST_BLAME = 0.25
@@ -88,12 +89,16 @@ class Reasoner:
         """The `given` contributions, with that of `cascade pd` handed back."""
         if (cascade := self.cascade) is None:
             return given
-        own, zeros = cascade.own_risk.refitted(seen, borrowers), np.zeros(len(borrowers))
+        risk, zeros = cascade.own_risk, np.zeros(len(borrowers))
+        own, sources = risk.refitted(seen, borrowers), [*risk.vote.names, cascade.contagion]
         chance = seen[cascade.contagion] if cascade.used else zeros
         parts = cascade_parts(own.contributions, own.base, chance, cascade.usual)
+        if risk.power and MONTHS_LEFT in seen:
+            sooner = risk.power * np.log(open_share(seen, risk.horizon))
+            parts, sources = np.column_stack([parts, sooner]), [*sources, MONTHS_LEFT]
         parts[np.isnan(seen[cascade.name])] = 0
         parts = adding_up_to(cascade.weight * parts, given[cascade.name])
-        handed = dict(zip([*cascade.own_risk.vote.names, cascade.contagion], parts.T, strict=True))
+        handed = dict(zip(sources, parts.T, strict=True))
         names = [name for name in [*given, *self.own, cascade.contagion] if name != cascade.name]
         return {name: given.get(name, zeros) + handed.get(name, zeros) for name in names}
 

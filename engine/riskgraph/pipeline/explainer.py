@@ -22,7 +22,7 @@ from riskgraph.models.reasons import (
     sub_features,
 )
 from riskgraph.network.cascade import DECIMALS
-from riskgraph.network.contagion.likelihood import PRIOR_LEVEL, PRIOR_SLOPE, refitted
+from riskgraph.network.contagion.likelihood import MATURING, PIVOT, PRIOR_LEVEL, PRIOR_SLOPE
 from riskgraph.network.wording import network_phrase
 from riskgraph.pipeline.columns import arrays
 from riskgraph.pipeline.contagion import CASCADE_PD, Contagion
@@ -150,9 +150,11 @@ def own_risk_of(contagion: Contagion) -> OwnRisk:
     return OwnRisk(
         vote=Vote.of(priors.ranks, members),
         seed=priors.seed,
-        intercept=float(logit(refitted(np.zeros(1), level, slope))[0]),
+        intercept=PIVOT + level - slope * PIVOT,
         slope=float(slope),
         contagious=any(each.contagious for each in [contagion.cascade, *contagion.blind]),
         given=bool(contagion.blind),
         decimals=DECIMALS,
+        horizon=contagion.horizon,
+        power=weights.get(MATURING, 0.0),
     )

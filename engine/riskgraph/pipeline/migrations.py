@@ -2,12 +2,12 @@
 
 from typing import Any
 
-FORMAT = 2
+FORMAT = 3
 
 
 def migrated(state: dict[str, Any], stored: int) -> dict[str, Any]:
     """The state of a model that was saved in the format `stored`, in today's format."""
-    for step in (from_format_1,)[stored - 1 :]:
+    for step in (from_format_1, from_format_2)[stored - 1 :]:
         state = step(state)
     return state
 
@@ -24,4 +24,11 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     state["familiar"] = None
     # Their features aged, and their records lapsed, with the calendar.
     state["settings"]["model"]["calendar"] = True
+    return state
+
+
+def from_format_2(state: dict[str, Any]) -> dict[str, Any]:
+    """Its cascade took no account of when a loan matures."""
+    if contagion := state["design"]["contagion"]:
+        contagion["horizon"] = 0
     return state

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from riskgraph.features.attributes import MONTHS_LEFT
 from riskgraph.models.ensemble.vote import Vote, Votes
 from riskgraph.timeline.splits import folds
 
@@ -23,6 +24,8 @@ class OwnRisk:
         Whether any contagion was found. If not, `cascade pd` is 0.
     given
         Whether `cascade pd` is the party's own, as in a book without dates, and not the row's.
+    horizon, power
+        As in `before_maturity`.
     """
 
     vote: Vote
@@ -32,6 +35,8 @@ class OwnRisk:
     contagious: bool
     given: bool
     decimals: int
+    horizon: int = 0
+    power: float = 0.0
 
     def refitted(self, values: Mapping[str, np.ndarray], borrowers: np.ndarray) -> Votes:
         """The log-odds of failing by oneself, taken apart."""
@@ -50,7 +55,29 @@ class OwnRisk:
         if not self.contagious:
             return np.zeros(len(borrowers))
         own = chance_of(self.refitted(values, borrowers).log_odds)
-        return (own + contagion * (1 - own)).round(self.decimals)
+        chance = own + contagion * (1 - own)
+        return before_maturity(chance, values, self.horizon, self.power).round(self.decimals)
+
+
+def open_share(values: Mapping[str, np.ndarray], horizon: int) -> np.ndarray | float:
+    """The share of the horizon before each loan matures; 1 without a horizon or a maturity."""
+    if not horizon or MONTHS_LEFT not in values:
+        return 1.0
+    left = np.nan_to_num(np.asarray(values[MONTHS_LEFT], float), nan=horizon)
+    return left.clip(0.5, horizon) / horizon
+
+
+def before_maturity(
+    chance: np.ndarray, values: Mapping[str, np.ndarray], horizon: int, power: float
+) -> np.ndarray:
+    """The part of a borrower's `chance` of failing that falls while the loan is still open.
+
+    The hazard is that of the horizon, times the `open_share` to a learned `power`.
+
+    >>> before_maturity(np.array([0.75, 0.75]), {MONTHS_LEFT: np.array([6, 12])}, 12, 1).tolist()
+    [0.5, 0.75]
+    """
+    return 1 - (1 - chance) ** (open_share(values, horizon) ** power)
 
 
 def chance_of(log_odds: np.ndarray) -> np.ndarray:

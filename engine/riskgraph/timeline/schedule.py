@@ -9,6 +9,8 @@ FEWEST_SNAPSHOTS, MONITORING_SNAPSHOTS = 3, 6
 # With this many defaults in a horizon, snapshots whose horizons overlap add next to nothing.
 PLENTY_OF_DEFAULTS = 500
 APPLICATION_SNAPSHOTS = 16
+# More are taken if each serves this many applications, and they hold no more borrowers in all.
+APPLICATIONS_A_SNAPSHOT, BORROWERS_IN_ALL = 200, 250_000
 # Older periods say little about today's book, and would thin out the recent ones.
 LOOKBACK_MONTHS = 72
 
@@ -27,6 +29,16 @@ def last_snapshot_before(moments: pd.Series, step_months: int) -> pd.Series:
     months = moments.to_numpy().astype("datetime64[M]").astype(np.int64)
     first = (months - months % step_months).astype("datetime64[M]")
     return pd.Series(first - DAY, index=moments.index, dtype=TIME)
+
+
+def application_limit(borrowers: pd.Series) -> int:
+    """How many snapshots the applications of these borrowers may have.
+
+    >>> [application_limit(pd.Series(range(borrowers)).repeat(3)) for borrowers in (500, 4_000)]
+    [16, 60]
+    """
+    useful = len(borrowers) // APPLICATIONS_A_SNAPSHOT
+    return max(APPLICATION_SNAPSHOTS, min(useful, BORROWERS_IN_ALL // borrowers.nunique()))
 
 
 def application_step(opened: pd.Series, limit: int) -> int:

@@ -55,12 +55,16 @@ def auc(cascade, case):
 @pytest.mark.parametrize("from_scores", [True, False])
 def test_the_gradient_agrees_with_finite_differences(from_scores):
     small = [planted_case(parties, parties, strength=2) for parties in (15, 200)]
+    rng = np.random.default_rng(1)
+    for k, case in enumerate(small):
+        state = replace(case.state, silent=rng.random(len(case.label)) < 0.2)
+        small[k] = replace(case, state=state, open_share=rng.uniform(0.1, 1, len(case.label)))
     scales = terms.Scales.learn(small[0].state.traits, small[0].snapshot.ties)
     fit = likelihood.Likelihood(small, scales, False, from_scores)
     weights = fit.mean + np.random.default_rng(0).normal(0, 0.1, len(fit.keys))
-    for loss, at in ((fit.loss, weights), (fit.loss_without_contagion, weights[:2])):
-        numeric = approx_fprime(at, lambda trial, loss=loss: loss(trial)[0], 1e-7)
-        assert loss(at)[1] == pytest.approx(numeric, rel=1e-4, abs=1e-4)
+    for at in (weights, weights[: likelihood.EDGES.start]):
+        numeric = approx_fprime(at, lambda trial: fit.loss(trial)[0], 1e-7)
+        assert fit.loss(at)[1] == pytest.approx(numeric, rel=1e-4, abs=1e-4)
 
 
 def assert_recovered(cascade):
@@ -290,6 +294,26 @@ def test_two_losses_may_hurt_far_more_than_twice_one():
     case, lost = two_customers_each(0, lambda one, other: 0.03 + 0.5 * (one & other))
     chance = Cascade().fit([case]).features(case.snapshot, case.state)["cascade pd"][: len(lost)]
     assert chance.groupby(lost).mean().tolist() == pytest.approx([0.03, 0.03, 0.53], abs=0.06)
+
+
+@pytest.mark.parametrize("power", [0, 1])
+def test_how_much_a_near_maturity_spares_a_loan_is_learned(power):
+    case, rng = planted_case(20_000, 3), np.random.default_rng(0)
+    share = rng.choice([0.1, 0.5, 1], len(case.label))
+    label = case.label * (rng.random(len(share)) < share**power)
+    cascade = Cascade().fit([replace(case, label=label, open_share=share)])
+    assert cascade.weights_.get(likelihood.MATURING, 0) == pytest.approx(power, abs=0.15)
+
+
+@pytest.mark.parametrize("hurts", [0, 0.4])
+def test_a_customer_that_stops_paying_counts_as_failed_if_that_hurts(hurts):
+    case, _ = two_customers_each(2, lambda one, other: 0.03 + 0.4 * one + hurts * other)
+    unseen = case.state.failed & (np.arange(12_000) >= 8000)
+    months = np.where(unseen, np.nan, case.state.failed_months)
+    case = replace(case, state=replace(case.state, failed_months=months, silent=unseen))
+    chance = Cascade().fit([case]).features(case.snapshot, case.state)["cascade pd"][:4000]
+    only_silent = unseen[8000:] & ~case.state.failed[4000:8000]
+    assert chance[only_silent].mean() == pytest.approx(0.03 + hurts, abs=0.05)
 
 
 @pytest.mark.parametrize("loose_hurts", [0, 0.3])

@@ -1,11 +1,9 @@
 """Three ways to choose the weights of edges: by gradient, on a grid, or one for all."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from riskgraph.network.contagion import terms
-from riskgraph.network.contagion.likelihood import Likelihood
+from riskgraph.network.contagion.likelihood import EDGES, Likelihood
 from riskgraph.network.contagion.terms import DOUBLING, LEVEL, SHARE, Key
 from riskgraph.progress import log
 
@@ -42,22 +40,22 @@ def constant(likelihood: Likelihood, start: Weights) -> Fit:
     free = np.array(
         [key == (terms.EVERY, LEVEL) or key[0] == terms.TIMING for key in likelihood.keys]
     )
-    free[:2] = True
+    free[: EDGES.start] = True
     return _if_convincing(likelihood, start, free)
 
 
 def on_grid(likelihood: Likelihood, start: Weights) -> Fit:
     """The few weights that catch most defaults at the top of the list, tried one at a time."""
     weights = np.zeros(len(likelihood.keys))
-    weights[:2] = likelihood.mean[:2]
+    weights[: EDGES.start] = likelihood.mean[: EDGES.start]
     axes = [(np.array([key in keys for key in likelihood.keys]), values) for keys, values in GRID]
     for axis, values in axes:
         weights[axis] = values[0]
     for axis, values in 2 * axes:
         trials = [np.where(axis, value, weights) for value in values]
         weights = max(trials, key=lambda trial: gain(likelihood.chances(trial), likelihood.bad))
-    prior_only = np.arange(len(weights)) < 2
-    return _named(likelihood, *_descend(likelihood, likelihood.loss, weights, prior_only))
+    prior_only = np.arange(len(weights)) < EDGES.start
+    return _named(likelihood, *_descend(likelihood, weights, prior_only))
 
 
 def gain(chance: np.ndarray, bad: np.ndarray) -> float:
@@ -76,19 +74,16 @@ def _if_convincing(likelihood: Likelihood, start: Weights, free: np.ndarray) -> 
     # A term that is left out gets a prior mean of 0, so its weight of 0 costs nothing.
     likelihood.mean = likelihood.mean * free
     first = np.array(list(map(start.get, likelihood.keys, likelihood.mean)))
-    full = _descend(likelihood, likelihood.loss, first, free)
-    plain = _descend(likelihood, likelihood.loss_without_contagion, full[1][:2], free[:2])
+    full = _descend(likelihood, first, free)
+    plain = _descend(likelihood, full[1][: EDGES.start], free[: EDGES.start])
     return _named(likelihood, *(full if full[0] < plain[0] - CONVINCING else plain))
 
 
 def _descend(
-    likelihood: Likelihood,
-    loss: Callable[[np.ndarray], tuple[float, np.ndarray]],
-    weights: np.ndarray,
-    free: np.ndarray,
+    likelihood: Likelihood, weights: np.ndarray, free: np.ndarray
 ) -> tuple[float, np.ndarray]:
     """Quasi-Newton steps within the bounds, starting from the likelihood's rough curvature."""
-    value, gradient = loss(weights)
+    value, gradient = likelihood.loss(weights)
     moving = np.flatnonzero(free)
     for count in range(MOST_STEPS):
         if count in (0, 3, 8):
@@ -100,7 +95,7 @@ def _descend(
         step /= max(1, np.abs(step / likelihood.deviation[: len(step)]).max())
         while (
             -gradient @ step > SETTLED
-            and (reached := loss(weights + step))[0] > value + 1e-4 * gradient @ step
+            and (reached := likelihood.loss(weights + step))[0] > value + 1e-4 * gradient @ step
         ):
             step /= 2
         if -gradient @ step <= SETTLED:

@@ -8,26 +8,41 @@ from scipy import sparse
 from scipy.special import expit
 
 from riskgraph.network.contagion import messages, terms
-from riskgraph.network.contagion.party_state import Case
+from riskgraph.network.contagion.party_state import Case, PartyState
 from riskgraph.network.contagion.terms import Belief, Edges, Key, Scales, Term
 
 PRIOR_LEVEL: Key = ("own risk", "level of the odds")
 PRIOR_SLOPE: Key = ("own risk", "slope of the log odds")
+SILENT: Key = ("own risk", "no loan, and has stopped paying")
+MATURING: Key = ("loan", "power of the share of the horizon before it matures")
+# The weights that are not those of edges. The first three make a party's own risk.
+OF_PARTIES = {
+    PRIOR_LEVEL: Belief(0, 2),
+    PRIOR_SLOPE: Belief(1, 0.5, least=0),
+    SILENT: Belief(0, 2.5),
+    MATURING: Belief(0.8, 0.3, least=0),
+}
+OWN, POWER, EDGES = slice(3), 3, slice(4, None)
 # The log odds about which the slope turns.
 PIVOT = -3.0
 # Above FEW_EDGES, weak edges are sampled; above MOST_EDGES, whole communities are too.
 FEW_EDGES, MOST_EDGES = 60_000, 250_000
 
 
-def refitted(log_odds: np.ndarray, level: float, slope: float) -> np.ndarray:
+def own_terms(state: PartyState) -> np.ndarray:
+    """What the `OWN` weights multiply: a row for each party."""
+    return np.column_stack(np.broadcast_arrays(1.0, state.log_odds - PIVOT, state.silent))
+
+
+def refitted(own_terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Own risk, once the contagion that was part of it has been taken out."""
-    return expit(PIVOT + level + slope * (log_odds - PIVOT))
+    return expit(PIVOT + (own_terms * weights[OWN]).sum(axis=1))
 
 
 class Likelihood:
     """The posterior of the cascade's weights, with all past cases joined into one graph.
 
-    A vector of weights follows `keys`: the prior's level and slope, and then the edges' terms.
+    A vector of weights follows `keys`: those `OF_PARTIES`, and then the edges' terms.
     """
 
     def __init__(
@@ -41,7 +56,9 @@ class Likelihood:
         self.wiring = messages.Wiring.of(self.source, self.target, first[-1])
         self.stands_for = np.concatenate(stands_for)
         self.failed = np.concatenate([case.state.failed for case in cases])
-        self.log_odds = np.concatenate([case.state.log_odds for case in cases])
+        self.own_terms = np.concatenate([own_terms(case.state) for case in cases])
+        shares = [np.broadcast_to(case.open_share, len(case.label)) for case in cases]
+        self.log_share = np.log(np.concatenate(shares))
         self.seeding = np.concatenate([case.state.at_risk for case in cases]) & from_scores
         self.labelled = np.flatnonzero(np.concatenate(labelled))
         self.bad = np.concatenate([case.label for case in cases])[self.labelled] == 1
@@ -53,7 +70,7 @@ class Likelihood:
         }
         self.evidence = max(len(defaulters), 1) / max(self.bad.sum(), 1)
         beliefs, self.design = _design(cases, edges, scales)
-        beliefs = {PRIOR_LEVEL: Belief(0, 2), PRIOR_SLOPE: Belief(1, 0.5, least=0)} | beliefs
+        beliefs = OF_PARTIES | beliefs
         self.keys = list(beliefs)
         self.mean, self.deviation, self.most, self.least = np.array(
             list(beliefs.values()), dtype=float
@@ -61,74 +78,71 @@ class Likelihood:
 
     def chances(self, weights: np.ndarray) -> np.ndarray:
         """Each labelled party's chance of default."""
-        own = refitted(self.log_odds, *weights[:2])
-        spared, _ = messages.forward(
-            self.wiring, self.wiring.probability(self._hazard(weights)), self._seeds(own)
-        )
-        return -np.expm1(self._log_survival(own, spared))
+        own = refitted(self.own_terms, weights)
+        probability = self.wiring.probability(self._hazard(weights))
+        spared, _ = messages.forward(self.wiring, probability, self._seeds(own))
+        return self._chance(self._open(weights) * (_log_not(own) + self._log_spared(spared)))
 
     def loss(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
-        """The negative log posterior, and its gradient."""
-        own, hazard = refitted(self.log_odds, *weights[:2]), self._hazard(weights)
-        probability = self.wiring.probability(hazard)
-        spared, stands = messages.forward(self.wiring, probability, self._seeds(own))
-        misfit, pull = self._misfit(self._log_survival(own, spared))
-        by_probability, by_seed = messages.backward(self.wiring, probability, spared, stands, pull)
-        by_hazard = (by_probability * (messages.CEILING - probability))[self.wiring.wire]
-        by_own = self._by_own(own, pull + by_seed * self.seeding)
-        return self._with_beliefs(
-            weights, misfit, np.append(by_own, self.design.T @ (by_hazard * hazard))
-        )
-
-    def loss_without_contagion(self, weights: np.ndarray) -> tuple[float, np.ndarray]:
-        """As `loss`, for only the prior's two weights."""
-        own = refitted(self.log_odds, *weights)
-        misfit, pull = self._misfit(self._log_survival(own))
-        return self._with_beliefs(weights, misfit, self._by_own(own, pull))
+        """The negative log posterior, and its gradient. Without weights of edges, none passes."""
+        own, exposed = refitted(self.own_terms, weights), self._open(weights)
+        log_survival, contagious = _log_not(own), len(weights) > EDGES.start
+        if contagious:
+            hazard = self._hazard(weights)
+            probability = self.wiring.probability(hazard)
+            spared, stands = messages.forward(self.wiring, probability, self._seeds(own))
+            log_survival += self._log_spared(spared)
+        chance, pull = self._chance(exposed * log_survival), np.zeros(len(own))
+        misfit = -np.log(np.where(self.bad, chance, 1 - chance)).sum()
+        # The gradient by each party's log chance of surviving the whole horizon.
+        pull[self.labelled] = np.where(self.bad, (1 - chance) / chance, -1) * exposed[self.labelled]
+        by_power, by_edges = (pull * log_survival) @ self.log_share, np.empty(0)
+        if contagious:
+            by_wire, by_seed = messages.backward(self.wiring, probability, spared, stands, pull)
+            by_hazard = (by_wire * (messages.CEILING - probability))[self.wiring.wire]
+            pull, by_edges = pull + by_seed * self.seeding, self.design.T @ (by_hazard * hazard)
+        gradient = np.r_[-(pull * own) @ self.own_terms, by_power, by_edges]
+        mean, deviation = self.mean[: len(weights)], self.deviation[: len(weights)]
+        surprise = (weights - mean) / deviation
+        loss = self.evidence * misfit + surprise @ surprise / 2
+        return loss, self.evidence * gradient + surprise / deviation
 
     def curvature(self, weights: np.ndarray) -> np.ndarray:
-        """Roughly the Hessian of either loss: Fisher's information, from each path's last edge."""
-        own = refitted(self.log_odds, *weights[:2])
-        slopes, hazard = np.column_stack([own, own * (self.log_odds - PIVOT)]), -np.log1p(-own)
-        if len(weights) > 2:
+        """Roughly the Hessian of `loss`: Fisher's information, from each path's last edge."""
+        own, exposed = refitted(self.own_terms, weights), self._open(weights)[self.labelled]
+        hazard, by_term = -_log_not(own), np.empty((len(own), 0))
+        if len(weights) > EDGES.start:
             arriving = -np.expm1(-self._hazard(weights)) * self._seeds(own)[self.source]
             by_term = _by_target(self.design, self.target, arriving, len(own))
-            slopes = np.hstack([slopes, by_term])
             hazard += np.bincount(self.target, arriving, len(own))
-        odds = np.expm1(hazard[self.labelled].clip(1e-6, 50))
-        slopes = slopes[self.labelled] * np.sqrt(self.evidence / odds)[:, None]
+        slopes = np.column_stack([self.own_terms * own[:, None], hazard * self.log_share, by_term])
+        odds = np.expm1((exposed * hazard[self.labelled]).clip(1e-6, 50))
+        slopes = slopes[self.labelled] * (exposed * np.sqrt(self.evidence / odds))[:, None]
         return slopes.T @ slopes + np.diag(self.deviation[: len(weights)] ** -2)
 
     def _hazard(self, weights: np.ndarray) -> np.ndarray:
-        return terms.hazard_of(self.design @ weights[2:]) * self.stands_for
+        return terms.hazard_of(self.design @ weights[EDGES]) * self.stands_for
+
+    def _open(self, weights: np.ndarray) -> np.ndarray:
+        """The part of each party's hazard that comes before its loans mature."""
+        return np.exp(weights[POWER] * self.log_share)
 
     def _seeds(self, own: np.ndarray) -> np.ndarray:
         return np.where(self.seeding, own, self.failed)
 
-    def _log_survival(self, own: np.ndarray, spared: np.ndarray | None = None) -> np.ndarray:
-        """The log of each labelled party's chance of not defaulting."""
-        survives, starts = 1 - own, self.wiring.starts
-        if spared is not None:
-            # `reduceat` gives a party without wires the next party's first.
-            survives *= np.where(np.diff(starts), np.multiply.reduceat(spared[-1], starts[:-1]), 1)
-        return np.log(survives[self.labelled].clip(1e-300, 1 - 1e-12))
+    def _log_spared(self, spared: np.ndarray) -> np.ndarray:
+        """The log of each party's chance of being spared by all its wires."""
+        starts = self.wiring.starts
+        # `reduceat` gives a party without wires the next party's first.
+        by_all = np.where(np.diff(starts), np.multiply.reduceat(spared[-1], starts[:-1]), 1)
+        return np.log(by_all.clip(1e-300))
 
-    def _misfit(self, log_survival: np.ndarray) -> tuple[float, np.ndarray]:
-        """The negative log likelihood, and its gradient by each party's log chance of survival."""
-        chance, pull = -np.expm1(log_survival), np.zeros(len(self.failed))
-        pull[self.labelled] = np.where(self.bad, (1 - chance) / chance, -1)
-        return -np.where(self.bad, np.log(chance), log_survival).sum(), pull
+    def _chance(self, log_survival: np.ndarray) -> np.ndarray:
+        return -np.expm1(log_survival[self.labelled]).clip(1e-12 - 1, -1e-12)
 
-    def _by_own(self, own: np.ndarray, pull: np.ndarray) -> np.ndarray:
-        return -np.array([(pull * own).sum(), (pull * own * (self.log_odds - PIVOT)).sum()])
 
-    def _with_beliefs(
-        self, weights: np.ndarray, misfit: float, gradient: np.ndarray
-    ) -> tuple[float, np.ndarray]:
-        mean, deviation = self.mean[: len(weights)], self.deviation[: len(weights)]
-        surprise = (weights - mean) / deviation
-        loss = self.evidence * misfit + (surprise**2).sum() / 2
-        return loss, self.evidence * gradient + surprise / deviation
+def _log_not(chance: np.ndarray) -> np.ndarray:
+    return np.log1p(-chance.clip(max=1 - 1e-12))
 
 
 def _by_target(

@@ -17,12 +17,14 @@ class PartyState:
         failed_months: Months since its present default began; NaN if it is not in default.
         traits: Numeric attributes, such as company age, on any scale; NaN where unknown.
         safe: Whether it is taken never to fail, as the tax office is; by default nobody is.
+        silent: Whether it has no loan to judge it by, and has stopped paying everyone.
     """
 
     prior: np.ndarray
     failed_months: np.ndarray
     traits: pd.DataFrame
     safe: np.ndarray | np.bool_ = np.False_
+    silent: np.ndarray | np.bool_ = np.False_
 
     def __post_init__(self) -> None:
         if not len(self.prior) == len(self.failed_months) == len(self.traits):
@@ -53,11 +55,13 @@ class Case:
 
     Attributes:
         label: 1 for a party that defaulted within the horizon, 0 for one that did not, else -1.
+        open_share: The share of the horizon before its last loan matures.
     """
 
     snapshot: Snapshot
     state: PartyState
     label: np.ndarray
+    open_share: np.ndarray | float = 1.0
 
     @property
     def labelled(self) -> np.ndarray:

@@ -155,6 +155,8 @@ def timing_terms(state: PartyState, edges: Edges, scales: Scales) -> Iterator[Te
     months = state.failed_months[edges.source]
     past, pending = np.flatnonzero(~np.isnan(months)), np.flatnonzero(np.isnan(months))
     yield _term(*PENDING, pending, 1, Belief(-1, 0.7, most=0))
+    silent = np.broadcast_to(state.silent, len(state.prior))[edges.source[pending]]
+    yield _term(TIMING, "counterparty has stopped paying", pending, silent, Belief(0.5, 0.7))
     yield from _trait_terms(UNFAILED, state, edges.source[pending], pending, scales, 0.6)
     yield _term(*FADING, past, months[past], Belief(-0.03, 0.08, most=0))
     for after, belief in LATER_FADING.items():
@@ -226,7 +228,7 @@ def _threshold_terms(
             # A smooth step, which is 0 on the side where a large tie usually is.
             past = steep / (steep + threshold**6) - (threshold <= 0.3)
             attribute = f"recent losses add up past {threshold:.0%}"
-            yield _term(side, attribute, mine, past, Belief(0, 1, least=0))
+            yield _term(side, attribute, mine, past, Belief(0, 1.5, least=0))
 
 
 def _stable_trade(ties: pd.DataFrame, state: PartyState, edges: Edges) -> np.ndarray:

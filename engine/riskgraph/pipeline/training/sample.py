@@ -127,7 +127,7 @@ def draw_sample(view: BookView) -> tuple[BookView, Sample]:
     _check_dates(view)
     young, step = running.is_young(status), 1
     if status.dated and not status.monitoring:
-        limit = model.snapshots or schedule.APPLICATION_SNAPSHOTS
+        limit = model.snapshots or schedule.application_limit(view.book.loans["borrower"])
         step = schedule.application_step(view.book.loans["opened"], limit)
     view = view.seeing(Visibility(step, outcomes=False))
     rows = _monitored(view, young) if status.monitoring else view.rows(view.book.loans, view.date)
