@@ -153,7 +153,8 @@ def main() -> None:
     means = table.pivot_table(["auc", "level"], ["model", "book"], "way", sort=False)
     if not options.commands:
         auc = means["auc"].sub(means["auc", "matured only"], axis=0)
-        means["won back"] = auc["young too"] / auc["hindsight"]
+        gains = auc.groupby("model").mean()
+        print("Won back:", (gains["young too"] / gains["hindsight"]).round(2).to_dict())
     print(means.sort_index().round(3).to_string())
 
 
