@@ -20,10 +20,10 @@ from riskgraph.store.tables.encoding import (
 )
 from riskgraph.store.tables.rows import Runs, batches, in_order, numbered, run_batches, stacked
 
-# Larger transactions outlive a collection of garbage, which then has to copy them.
-BATCH_PAIRS = 10_000
+# Each transaction locks and updates its parties anew, while a large one keeps the collector busy.
+BATCH_PAIRS = 20_000
 SPLICED_PAIRS = 2_500
-BATCH_PAYMENTS = 250_000
+BATCH_PAYMENTS = 1_000_000
 PAGE_PAYERS = 1_000
 # Arrays that a pair has only if one of its payments needs them: column, array, blank.
 OPTIONAL: list[tuple[str, str, Any]] = [
