@@ -36,7 +36,7 @@ class DistanceNetwork(LoanNetwork):
         return sorted_pairs(order[1:], order[_parents(columns)[1:]], len(order))
 
     def _by_content(self) -> tuple[np.ndarray, np.ndarray]:
-        """The training loans in the order that settles ties, and their points, one to a column."""
+        """The training loans sorted by content, to break ties, and their points as columns."""
         order = np.argsort(row_hashes(self.points_), kind="stable")
         return order, np.ascontiguousarray(self.points_[order].T, dtype=float)
 

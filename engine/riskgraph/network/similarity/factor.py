@@ -92,7 +92,7 @@ class FactorNetwork(LoanNetwork):
 
     @property
     def cap_(self) -> int | None:
-        return self._share_of_edges() if len(self._weakest) else None
+        return self._links_per_loan() if len(self._weakest) else None
 
     @property
     def notes(self) -> list[str]:
@@ -118,7 +118,7 @@ class FactorNetwork(LoanNetwork):
     def _project(self, standardised: np.ndarray) -> np.ndarray:
         return standardised @ self.loadings_
 
-    def _share_of_edges(self) -> int:
+    def _links_per_loan(self) -> int:
         return max(int(self.max_edges) // len(self.points_), 1)
 
     def _longest_first(self) -> tuple[np.ndarray, np.ndarray]:
@@ -131,7 +131,7 @@ class FactorNetwork(LoanNetwork):
         from riskgraph.network.similarity.factor_search import strongest  # numba is slow to import
 
         order, factors = self._longest_first()
-        chosen = strongest(factors, self.threshold_, self._share_of_edges())
+        chosen = strongest(factors, self.threshold_, self._links_per_loan())
         self._weakest = chosen[:, -1].copy()
         chooser, place = np.nonzero(chosen >= 0)
         return order[np.stack([chooser, chosen[chooser, place]])]
@@ -161,8 +161,8 @@ def _pairs_above(
 ) -> np.ndarray | None:
     """The two ends of each pair whose product is above `threshold`; None if more than `most`.
 
-    Rows come by falling norm. No product exceeds that of the norms, so each block of rows meets
-    only the first few after it, and most loans are never looked at.
+    Rows are sorted by falling norm. A product cannot exceed the product of the two norms, so each
+    block of rows is compared with only the few rows after it, and most loans with none.
     """
     pairs, count, start = [np.empty((2, 0), dtype=int)], 0, 0
     while start < len(factors):

@@ -62,10 +62,9 @@ def _product(point: np.ndarray, factors: np.ndarray, other: int) -> float:
 
 @njit(cache=True)
 def _choose(point: np.ndarray, norm: float, own: int, loans: Loans, chosen: np.ndarray) -> None:
+    """Fill `chosen` with the point's strongest links, in order, and -1 for those it lacks."""
     factors, norms, threshold = loans
-    strengths = np.empty(len(chosen))
-    for place in range(len(chosen)):
-        strengths[place], chosen[place] = threshold, -1
+    strengths, chosen[:] = np.full(len(chosen), threshold), -1
     for other in range(len(factors)):
         if norm * norms[other] <= strengths[-1]:
             break

@@ -103,22 +103,23 @@ class SimilarityFeatures:
     def transform(self, values: pd.DataFrame, loans: pd.Series) -> pd.DataFrame:
         """Each row's features, which depend on no other row.
 
-        A row with the values of a training loan gets that loan's features, and any other is placed
-        in the network. Only under monitoring do ids matter: a loan is no neighbour of its own past.
+        A row with the same values as a training loan (its twin) gets that loan's features. Any
+        other row is placed in the network. Ids matter only under monitoring, where they keep a
+        loan from being linked to its own earlier row.
         """
-        twin = self._twins.reindex(row_hashes(self.network.points(values)), fill_value=NEW)
-        twin = twin.to_numpy()
+        hashes = row_hashes(self.network.points(values))
+        twin = self._position_by_hash.reindex(hashes, fill_value=NEW).to_numpy()
         own = self.loans.get_indexer(pd.Index(loans, dtype="str"))
         own = own if self.monitored else np.full(len(values), NEW)
-        degree, harmonic, company = self.degree[twin], self.harmonic[twin], self._company[twin]
+        degree, harmonic, community = self.degree[twin], self.harmonic[twin], self._voted[twin]
         new = np.flatnonzero(twin == NEW)
         for start in range(0, len(new), BATCH):
             rows = new[start : start + BATCH]
-            degree[rows], harmonic[rows], company[rows] = self.place(values.iloc[rows], own[rows])
+            degree[rows], harmonic[rows], community[rows] = self.place(values.iloc[rows], own[rows])
         features = {
             "degree": degree,
             "harmonic centrality": self._centrality(harmonic),
-            "community": pd.array(self._community_names[company], dtype="str"),
+            "community": pd.array(self._community_names[community], dtype="str"),
         }
         return pd.DataFrame(features, values.index).add_prefix(f"{self.network.name} network ")
 
@@ -180,14 +181,14 @@ class SimilarityFeatures:
         return adjacency_of(self.network.edges_, len(self.loans))
 
     @cached_property
-    def _twins(self) -> pd.Series:
+    def _position_by_hash(self) -> pd.Series:
         """The position of a training loan by the hash of its point."""
         positions = pd.Series(np.arange(len(self.loans)), row_hashes(self.network.points_))
         return positions[~positions.index.duplicated(keep="last")]
 
     @cached_property
-    def _company(self) -> np.ndarray:
-        """The commonest community among each training loan's neighbours, as new loans are given."""
+    def _voted(self) -> np.ndarray:
+        """Each training loan's community by the rule for new loans: that of most neighbours."""
         return _commonest(self._adjacency, self.community)
 
     @cached_property
@@ -200,7 +201,7 @@ class SimilarityFeatures:
 
 
 def _measure(db: Database, network: LoanNetwork, lots: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The degree, harmonic sum and community of every loan, and the landmarks."""
+    """Every loan's degree, harmonic sum and community, and the landmarks: the lowest `lots`."""
     loans, landmarks = len(lots), np.empty(0, dtype=int)
     if not len(network.edges_):
         return np.zeros(loans), np.zeros(loans), np.full(loans, NONE), landmarks

@@ -24,8 +24,8 @@ class LoanNetwork(BaseEstimator):
     """Loans as points, linked where they are alike.
 
     A blank or infinite value counts as its column's mean, and a constant column is left out.
-    Points are kept in single precision, which halves a saved model and rounds away the last bits,
-    in which a matrix product varies with the rows beside it.
+    Points are kept in single precision. That halves a saved model, and it drops the last bits of
+    a matrix product, which can depend on the other rows.
     """
 
     name: ClassVar[str]
@@ -109,7 +109,7 @@ class LoanNetwork(BaseEstimator):
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on how the network departs from its definition."""
+        """Warnings for the user, such as that the network was capped."""
         return []
 
     def to_state(self) -> dict[str, Any]:
