@@ -13,7 +13,7 @@ from network.contagion.oracles import (
     simulated,
 )
 from riskgraph.errors import InputError
-from riskgraph.network.propagation import solver
+from riskgraph.network.propagation import exchange, solver
 from riskgraph.network.propagation.solver import NotSettledWarning, brought_down, propagate
 
 SHAPES = {
@@ -39,11 +39,18 @@ PRIORS = {
 chances = st.sampled_from([0, 1, 1e-6]) | st.floats(0.01, 0.99)
 
 
-def background(nodes, rng):
-    """A connected, clustered graph of middling edges, with its priors."""
+def background(nodes, rng, strongest=0.2):
+    """A connected, clustered graph, with its priors."""
     source = np.tile(np.arange(nodes), 3)
     target = (source + np.append(np.ones(nodes, int), rng.integers(2, 12, 2 * nodes))) % nodes
-    return source, target, rng.uniform(0.02, 0.2, len(source)), rng.uniform(0.005, 0.05, nodes)
+    probability = rng.uniform(0.02, strongest, len(source))
+    return source, target, probability, rng.uniform(0.005, 0.05, nodes)
+
+
+def copied(source, target, probability, prior, copies):
+    shift = len(prior) * np.arange(copies)[:, None]
+    ends = (source + shift).ravel(), (target + shift).ravel()
+    return *ends, np.tile(probability, copies), np.tile(prior, copies)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -69,15 +76,18 @@ def test_any_small_graph_agrees_with_enumeration(edges, prior):
 
 
 @pytest.mark.parametrize("priors", PRIORS)
-def test_loops_inside_a_large_connected_graph(priors):
+@pytest.mark.parametrize(
+    ("nodes", "strongest"), [(6000, 0.2), (25_000, 0.05), (25_000, 0.2), (25_000, 0.7)]
+)
+def test_loops_inside_a_large_connected_graph(priors, nodes, strongest):
     """Each shape hangs from the background by a bridge, whose effect on it is a known prior."""
     rng = np.random.default_rng(0)
-    source, target, probability, prior = background(6000, rng)
+    source, target, probability, prior = background(nodes, rng, strongest)
     planted = []
     for edges in SHAPES.values():
         for strength in (0.1, 0.3, 0.6, 0.9):
             first, own = len(prior), PRIORS[priors](edges.max() + 1)
-            anchor, bridge = rng.integers(6000), own.min() + 1e-9
+            anchor, bridge = rng.integers(nodes), own.min() + 1e-9
             source = np.concatenate([source, edges[0] + first, [anchor]])
             target = np.concatenate([target, edges[1] + first, [first + 1]])
             probability = np.concatenate([probability, np.full(edges.shape[1], strength), [bridge]])
@@ -100,9 +110,33 @@ def test_loops_woven_into_their_surroundings():
         probability = np.append(probability, rng.uniform(0.4, 0.9, edges.shape[1]))
     truth = simulated(source, target, probability, prior, 400_000)
     for copies in (1, 30):
-        shift = 150 * np.arange(copies)[:, None]
-        graph = (source + shift).ravel(), (target + shift).ravel(), np.tile(probability, copies)
-        assert propagate(*graph, np.tile(prior, copies))[:150] == pytest.approx(truth, rel=0.03)
+        result = propagate(*copied(source, target, probability, prior, copies))
+        assert result[:150] == pytest.approx(truth, rel=0.03)
+    calm = background(25_000, rng)
+    beside = np.append(source, calm[0] + 150), np.append(target, calm[1] + 150)
+    result = propagate(*beside, np.append(probability, calm[2]), np.append(prior, calm[3]))
+    assert result[:150] == pytest.approx(truth, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("group", "degree", "strongest"), [(10, 3, 0.3), (20, 4, 0.5), (20, 8, 0.2), (100, 4, 0.9)]
+)
+def test_the_way_of_large_graphs_is_closer_than_10000_simulations(
+    monkeypatch, group, degree, strongest
+):
+    """With no effort to spare, as a large graph has none."""
+    monkeypatch.setattr(solver, "ACCURACIES", ())
+    monkeypatch.setattr(solver, "QUICK", solver.QUICK._replace(effort=0))
+    rng, runs = np.random.default_rng(2), 16_000
+    source = rng.integers(1500, size=1500 * degree)
+    target = source // group * group + rng.integers(group, size=len(source))
+    target[::10] = rng.integers(1500, size=len(source) // 10)
+    edges, prior = (source, target, rng.uniform(0, strongest, len(source))), rng.random(1500) / 20
+    result, shares = propagate(*edges, prior), simulated(*edges, prior, runs)
+    allowed = np.mean(shares * (1 - shares)) * (1 / 10_000 + 1 / runs)
+    assert np.mean((result - shares) ** 2) < allowed
+    backwards = propagate(*(column[::-1] for column in edges), prior)
+    assert backwards == pytest.approx(result, abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +201,7 @@ def test_without_edges_the_priors_stand():
 
 
 def test_stopping_early_is_reported(monkeypatch):
-    monkeypatch.setattr(solver, "ROUNDS", 1)
+    monkeypatch.setattr(exchange, "ROUNDS", 1)
     with pytest.warns(NotSettledWarning, match="did not converge"):
         propagate(*SHAPES["triangles on one node"], 0.9, np.full(5, 0.01))
 
@@ -189,3 +223,11 @@ def test_stopping_early_is_reported(monkeypatch):
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         propagate(*arguments)
+
+
+def test_the_arguments_are_left_as_they_were():
+    source, target = np.array([[0, 1, 2], [1, 2, 1]], np.uint32)
+    arguments = source, target, np.array([0.1, 0.2, 0.3]), np.array([1, 0.1, 0.1])
+    before = [argument.tolist() for argument in arguments]
+    propagate(*arguments)
+    assert [argument.tolist() for argument in arguments] == before

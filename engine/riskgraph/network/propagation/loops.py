@@ -8,17 +8,23 @@ from the node back to itself does likewise. A short search upstream of each node
 import numpy as np
 from numba import njit
 
-from riskgraph.network.propagation.pairs import Pairs, offsets
+from riskgraph.network.propagation.pairs import UNCOUNTED, Pairs, either
 
 # A search follows this many nodes beyond the root's neighbours, and this many edges into each.
 DEPTH, BREADTH = 16, 48
+# Chances above this are held to a closer standard, as simulation would hold them.
+LARGE_CHANCE = 0.06
+# The most error that is left at a root whose loops are marked. It is kept low because a loop that
+# is left out can cost several times its own error, by overlapping with the others.
+LEFT_OVER = 0.008
+TINY = 1e-300
 
 NODE = np.dtype(
     [
         ("chance", "f8"),  # of failing
         ("received", "f8"),  # the chance of being brought down by others
-        ("first", "i4"),  # its first edge in, and how many it has
-        ("degree", "i4"),
+        ("first", "u4"),  # its first edge in, and how many it has
+        ("degree", "u4"),
         ("root", "i4"),  # the latest search to meet it, to which the rest applies
         ("done", "i4"),  # whether its edges have been followed
         ("strength", "f8"),  # the sum of its paths to the root
@@ -29,7 +35,7 @@ NODE = np.dtype(
     ],
     align=True,
 )
-EDGE = np.dtype([("source", "i8"), ("probability", "f8"), ("loop_error", "f8")], align=True)
+EDGE = np.dtype([("source", "u4"), ("slot", "u4"), ("probability", "f8"), ("loop_error", "f8")])
 # A loop is an edge, the node it leads to, and the best paths from both its ends.
 LOOP = np.dtype([("edge", "i4"), ("target", "i4"), ("error", "f8")], align=True)
 
@@ -37,46 +43,73 @@ LOOP = np.dtype([("edge", "i4"), ("target", "i4"), ("error", "f8")], align=True)
 def loop_errors(
     pairs: Pairs,
     roots: np.ndarray,
-    chance: np.ndarray,
+    prior: np.ndarray,
+    cushion: np.ndarray,
     received: np.ndarray,
-    yardstick: np.ndarray,
     negligible: float,
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """For each slot, the relative error left at some root if its loops and all milder are ignored.
 
+    Also returns, by node, a root's error from all of its loops.
+
     Args:
-        chance, received: Each node's chance of failing, and of being brought down by others.
-        yardstick: What each node's error is relative to.
+        roots: Whether to search from each node.
+        received: Each node's chance of being brought down by others.
+        cushion: Errors are relative to this chance and `received` together.
         negligible: An error that is reported as 0.
     """
-    slots = _edges_in(pairs, chance)
-    target, source, probability = pairs.node[slots], pairs.other[slots], pairs.inward[slots]
-    nodes, edges = np.zeros(len(chance), NODE), np.zeros(len(slots), EDGE)
-    starts = offsets(target, len(nodes))
+    chance, judged = either(prior, received), either(cushion, received)
+    yardstick = np.minimum(judged, np.sqrt(judged) * np.sqrt(LARGE_CHANCE))
+    nodes, edges = (
+        np.empty(len(prior), NODE),
+        np.empty(np.count_nonzero(pairs.inward > 0) + 1, EDGE),
+    )
     nodes["chance"], nodes["received"], nodes["root"] = chance, received, -1
-    nodes["first"], nodes["degree"] = starts[:-1], np.diff(starts)
-    edges["source"], edges["probability"] = source, probability
-    # No second path to a node, nor one from it, is stronger than this.
-    reach = np.maximum(*(np.bincount(end, probability, len(nodes)) for end in (source, target)))
+    reach, edges = _lay_out(pairs, nodes, edges), edges[:-1]
+    # Only the first edges into a hub are followed, so its weightiest go first.
+    crowded = np.flatnonzero(np.repeat(np.diff(pairs.starts) > BREADTH, nodes["degree"]))
+    into = edges[crowded]
+    weight = into["probability"] * chance[into["source"]]
+    edges[crowded] = into[np.lexsort((-weight, pairs.other[pairs.mate[into["slot"]]]))]
     room = (int(nodes["degree"].max()) + DEPTH + 1) * (BREADTH + 1)
-    scratch = np.empty(room, LOOP), np.empty(room, np.int32), np.empty(room, np.int32)
-    _search(nodes, edges, roots, yardstick, np.minimum(reach, 1.0), negligible, *scratch)
-    by_slot = np.zeros(len(pairs.node))
-    by_slot[slots] = edges["loop_error"]
-    return np.maximum(by_slot, by_slot[pairs.mate])
+    scratch = np.empty(room, LOOP), np.empty(room, np.uint32), np.empty(room, np.uint32)
+    roots, totals = np.flatnonzero(roots & (received > TINY)), np.zeros(len(nodes))
+    _search(nodes, edges, roots, yardstick, reach, negligible, totals, *scratch)
+    errors = np.zeros(len(pairs.mate))
+    _by_slot(edges, pairs.mate, errors)
+    return errors, totals
 
 
-def _edges_in(pairs: Pairs, chance: np.ndarray) -> np.ndarray:
-    """The slots through which a failure can arrive, by node, with a hub's weightiest first."""
-    slots = np.flatnonzero(pairs.inward > 0)
-    crowded = np.flatnonzero((np.diff(pairs.starts) > BREADTH)[pairs.node[slots]])
-    hubs = slots[crowded]
-    weight = pairs.inward[hubs] * chance[pairs.other[hubs]]
-    slots[crowded] = hubs[np.lexsort((-weight, pairs.node[hubs]))]
-    return slots
+@njit(cache=True)
+def _lay_out(pairs: Pairs, nodes: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Fill in the records: the nodes, and the edges by the node that they lead to.
+
+    Returns, by node, a bound on the strength of any second path to it or from it.
+    """
+    starts, other, _, inward, outward = pairs
+    count, reach = 0, np.empty(len(nodes))
+    for number, node in enumerate(nodes):
+        node.first = count
+        into = out = 0.0
+        for slot in range(starts[number], starts[number + 1]):
+            edge = edges[count]
+            edge.source, edge.slot = other[slot], slot
+            edge.probability, edge.loop_error = inward[slot], 0
+            count += inward[slot] > 0
+            into, out = into + inward[slot], out + outward[slot]
+        node.degree, reach[number] = count - node.first, min(max(into, out), 1.0)
+    return reach
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True)
+def _by_slot(edges: np.ndarray, mate: np.ndarray, errors: np.ndarray) -> None:
+    """Give both of an edge's slots its loop error."""
+    for edge in edges:
+        if edge.loop_error > errors[edge.slot]:
+            errors[edge.slot] = errors[mate[edge.slot]] = edge.loop_error
+
+
+@njit(cache=True, error_model="numpy", **UNCOUNTED)
 def _search(
     nodes: np.ndarray,
     edges: np.ndarray,
@@ -84,6 +117,7 @@ def _search(
     yardstick: np.ndarray,
     reach: np.ndarray,
     negligible: float,
+    totals: np.ndarray,
     loops: np.ndarray,
     met: np.ndarray,
     waiting: np.ndarray,
@@ -121,24 +155,26 @@ def _search(
                     parent.edge, parent.child = edge, here
                     parent.branch = source if here == root else node.branch
                 stake = min(1.0, parent.received * scale * reach[root])
-                if parent.strength * stake < negligible <= (parent.strength + path) * stake:
-                    waiting[last] = source
-                    last += 1
+                waiting[last] = source
+                last += (parent.strength * stake < negligible) & (
+                    negligible <= (parent.strength + path) * stake
+                )
                 parent.strength += path
             if first == last:
                 break
-            best = first
-            for place in range(first + 1, min(last, first + BREADTH)):
-                if nodes[waiting[place]].strength > nodes[waiting[best]].strength:
-                    best = place
+            best, most = first, 0.0
+            for place in range(first, min(last, first + BREADTH)):
+                strength = nodes[waiting[place]].strength
+                best, most = place if strength > most else best, max(strength, most)
             here, waiting[best] = waiting[best], waiting[first]
             first += 1
+        totals[root] = total
         if total >= negligible:
             _mark_loops(nodes, edges, loops[:found], total, negligible)
         _mark_horizon(nodes, edges, met[:meetings], scale, negligible)
 
 
-@njit(cache=True)
+@njit(cache=True, **UNCOUNTED)
 def _mark_loops(
     nodes: np.ndarray, edges: np.ndarray, loops: np.ndarray, total: float, negligible: float
 ) -> None:
@@ -149,8 +185,8 @@ def _mark_loops(
     worst = 0.0
     for loop in loops:
         worst = max(worst, loop.error)
-    while total >= negligible:
-        error, bar, total, worst = min(total, 1.0), worst / 2, 0.0, 0.0
+    while total >= min(negligible, LEFT_OVER):
+        error, bar, total, worst = min(max(total, negligible), 1.0), worst / 2, 0.0, 0.0
         for loop in loops:
             if loop.error > bar:
                 loop.error, edge = 0, edges[loop.edge]
@@ -160,7 +196,7 @@ def _mark_loops(
             total, worst = total + loop.error, max(worst, loop.error)
 
 
-@njit(cache=True)
+@njit(cache=True, **UNCOUNTED)
 def _mark_horizon(
     nodes: np.ndarray, edges: np.ndarray, met: np.ndarray, scale: float, negligible: float
 ) -> None:
@@ -168,9 +204,9 @@ def _mark_horizon(
     beyond = width = strongest = 0.0
     for place in met:
         node = nodes[place]
-        if not node.done and node.received * scale >= 0.1:
-            beyond += node.strength * node.received * scale
-            width, strongest = width + node.strength, max(strongest, node.strength)
+        strength = node.strength * ((node.done == 0) & (node.received * scale >= 0.1))
+        beyond += strength * node.received * scale
+        width, strongest = width + strength, max(strongest, strength)
     multiplying = width > 1 and beyond > 0.7
     error = 1.0 if multiplying else min(beyond, 1.0) * min(strongest, 1.0) ** 2
     if error >= negligible:

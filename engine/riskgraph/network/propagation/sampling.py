@@ -1,168 +1,203 @@
-"""Simulation of a circle too large to solve exactly, 64 worlds to a machine word.
+"""Simulation of a circle too large to solve exactly, a batch of worlds at a time.
 
-Only worlds in which some member fails by itself are drawn, so tiny priors cost no precision. Coin
-tosses are slices of one shuffled table, cut at a random place, which leaves every world unbiased.
+Only worlds in which some member fails by itself are drawn, so tiny priors cost no precision. A
+*quick* simulation also measures the luck of the coins and takes it off, so it needs fewer worlds.
 """
-
-from functools import cache
 
 import numpy as np
 from numba import njit
+from scipy import sparse
 
 from riskgraph.network.propagation.circles import Circles
+from riskgraph.network.propagation.coins import (
+    BITS,
+    WORDS,
+    Coins,
+    coins_for,
+    count_failures,
+    count_heads,
+    cut_for,
+    luck,
+    strike,
+)
+from riskgraph.network.propagation.pairs import UNCOUNTED
 
-WORDS = 64
-BATCH = 64 * WORDS
-FEW_HITS = 1000
-TABLE_WORDS, LEVELS = 1024, 512
-# The number of heads in each row of the table: closest together near never and always.
-HEADS = np.round(64 * TABLE_WORDS * np.sin(np.linspace(0, np.pi / 2, LEVELS + 1)) ** 2).astype(int)
-HEADS = np.unique(HEADS)
-ALL, ONE = np.uint64(2**64 - 1), np.uint64(1)
+FEW_HITS, FEW_REFINED_HITS, REFINEMENTS = 1000, 10, 4
+# A quick simulation leaves no more noise than this many plain worlds have.
+PLAIN_WORLDS = 10_000
 
 
 def simulate(
-    circles: Circles,
-    worlds: np.ndarray,
-    outside: np.ndarray,
-    ceiling: np.ndarray,
-    inside: np.ndarray,
-) -> None:
-    """Fill in `inside` as `exact.solve` does, for the circles that are given any `worlds`.
+    circles: Circles, worlds: np.ndarray, outside: np.ndarray, ceiling: np.ndarray, quick: bool
+) -> np.ndarray:
+    """Estimate `inside`, as in `exact.solve`, for the circles that are given any `worlds`.
 
-    `ceiling` is what message passing gave, an upper bound. It stands for an event so rare that
-    the simulation cannot tell it from the truth.
+    `ceiling` is an upper bound. It stands for an event so rare that the simulation cannot tell it
+    from the truth.
     """
-    sizes = np.diff(circles.starts)
-    batches = -(-worlds // BATCH)
-    member_row, edge_row = (
-        np.interp(chances * HEADS[-1], HEADS, np.arange(len(HEADS)))
-        for chances in (outside, circles.probability)
-    )
-    hits, ignition = np.zeros(len(outside)), np.zeros(len(outside))
-    _run(circles, batches, outside, _coins(), member_row, edge_row, hits, ignition)
-    count = np.repeat(np.maximum(batches, 1) * BATCH, sizes)
-    per_hit = ignition / count / np.maximum(1 - outside, 1e-12)
-    doubt = np.where(hits < FEW_HITS, 2 * np.sqrt(hits) + 2, 0)
-    estimate = np.where(
-        ceiling <= (hits + doubt) * per_hit, ceiling, np.maximum(hits, 0.5) * per_hit
-    )
-    np.copyto(inside, estimate, where=np.repeat(worlds > 0, sizes))
+    sizes, coins = np.diff(circles.starts), coins_for(1 if quick else 4)
+    words = WORDS * coins.vectors
+    room = np.empty((sizes[worlds > 0].max() + 2) * words, np.uint64)
+    # Rows that begin on a cache line are read faster.
+    room = room[-room.ctypes.data % 64 // 8 :][: len(room) - words].reshape(-1, words)
+    drawn, counts = np.zeros(len(sizes)), np.zeros((3, len(outside)))
+    rows = coins.rows_of(outside), coins.rows_of(circles.probability)
+    scratch = room, np.empty(len(circles.target), np.uint32), np.empty(len(outside), bool)
+    _run(circles, worlds, quick, outside, *rows, coins, *scratch, drawn, *counts)
+    (alone, failures, tries), drawn = counts, np.repeat(drawn, sizes)
+    hits = failures - alone
+    if quick:
+        estimate, few = _refined(circles, outside * drawn, hits, tries), FEW_REFINED_HITS
+        standing = np.maximum(drawn - alone, 1)
+    else:
+        estimate, few = np.maximum(hits, 0.5), FEW_HITS
+        standing = drawn * np.maximum(1 - outside, 1e-12)
+    per_hit = np.divide(1, standing, where=drawn > 0, out=np.zeros(len(drawn)))
+    doubt = np.where(hits < few, 2 * np.sqrt(hits) + 2, 0)
+    return np.where(ceiling <= (hits + doubt) * per_hit, ceiling, estimate * per_hit)
 
 
-@cache
-def _coins() -> np.ndarray:
-    """Row k has `HEADS[k]` bits set. Rows wrap round, so that a slice may start anywhere."""
-    bits = np.random.default_rng(0).permutation(64 * TABLE_WORDS)
-    row = np.repeat(np.arange(1, len(HEADS)), np.diff(HEADS))
-    table = np.zeros((len(HEADS), TABLE_WORDS), dtype=np.uint64)
-    np.bitwise_or.at(table, (row, bits // 64), ONE << (bits % 64).astype(np.uint64))
-    table = np.bitwise_or.accumulate(table)
-    return np.hstack([table, table[:, :WORDS]])
+def _refined(
+    circles: Circles, alone: np.ndarray, hits: np.ndarray, tries: np.ndarray
+) -> np.ndarray:
+    """The worlds in which each member was brought down, less the luck of the coins.
+
+    The number of tries that should have succeeded is known, so the excess is a control variate.
+    A try counts if it is the only one, which is about as likely as (hits / tries) ** 2.
+    """
+    starts, edges = circles.starts, circles.edge_starts
+    target = circles.target + np.repeat(starts[:-1], np.diff(edges[starts]))
+    passes = sparse.csc_array((circles.probability, target, edges), (len(hits), len(hits)))
+    weight, refined = ((hits + 1) / (tries + 1)) ** 2, hits
+    for _ in range(REFINEMENTS):
+        refined = np.maximum(hits - weight * (tries - passes @ (alone + refined)), 0)
+    return refined
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, error_model="numpy", **UNCOUNTED)
 def _run(
     circles: Circles,
-    batches: np.ndarray,
+    worlds: np.ndarray,
+    quick: bool,
     outside: np.ndarray,
-    coins: np.ndarray,
-    member_row: np.ndarray,
-    edge_row: np.ndarray,
-    hits: np.ndarray,
-    ignition: np.ndarray,
+    own_rows: np.ndarray,
+    edge_rows: np.ndarray,
+    coins: Coins,
+    failed: np.ndarray,
+    cuts: np.ndarray,
+    stale: np.ndarray,
+    drawn: np.ndarray,
+    alone: np.ndarray,
+    failures: np.ndarray,
+    tries: np.ndarray,
 ) -> None:
-    """Count the worlds in which each member is brought down without failing by itself.
+    """Simulate at least `worlds` in each circle; `drawn` is how many plain ones they stand for.
 
-    `ignition` receives the chance that any member of its circle fails by itself. The worlds are
-    shared out among the members by their chance of being the first to do so.
+    By member, it counts failures, those by itself `alone`, and the tries at it that succeeded.
     """
-    for circle in range(len(batches)):
+    batch_size = BITS * coins.vectors
+    for circle, wanted in enumerate(worlds):
         first, last = circles.starts[circle], circles.starts[circle + 1]
-        chance = 0.0
-        for member in range(first, last):
-            chance += outside[member] * (1 - chance)
-        ignition[first:last] = chance
-        for batch in range(batches[circle] if chance > 0 else 0):
-            failed = np.empty((last - first, WORDS), np.uint64)
-            so_far, end, rounding = 0.0, 0, _luck(batch, -1)
-            for member in range(first, last):
-                so_far += outside[member] * (1 - so_far)
-                begin, end = end, int(so_far / chance * BATCH + rounding)
-                row, start, left, right = _cut(member_row[member], _luck(batch, 2 * member))
-                for word in range(WORDS):
-                    tossed = coins[row, start + np.uint64(word)]
-                    earlier = _lowest(begin - 64 * word)
-                    own = (tossed << left | tossed >> right) & earlier
-                    failed[member - first, word] = own | _lowest(end - 64 * word) & ~earlier
-            _count(failed, hits[first:last], -1)
-            edges = circles.edge_starts[first : last + 1]
-            _cascade(edges, circles.target, coins, edge_row, batch, failed)
-            _count(failed, hits[first:last], 1)
+        edges, own = circles.edge_starts[first : last + 1], slice(first, last)
+        ignition, batch = 0.0, int(np.int64(0))  # a literal 0 would compile the rest twice
+        for chance in outside[own]:
+            ignition += chance * (1 - ignition)
+        # With a smaller chance, `drawn` would overflow.
+        while batch * batch_size < wanted and ignition > 1e-200:
+            for edge in range(edges[0], edges[-1]):
+                cuts[edge] = cut_for(coins, edge_rows[edge], batch, 2 * edge + 1)
+            _ignite(outside[own], own_rows[own], ignition, coins, batch, first, failed, alone[own])
+            _cascade(edges, circles.target, coins, cuts, failed, stale[own])
+            _count(edges, circles.target, coins, cuts, failed, quick, failures[own], tries[own])
+            if quick and batch == 0:
+                # The noise left after `_refined` comes from tries at members that failed anyway.
+                # As a share of plain variance, it is up to 1.7 times their number per failure.
+                needless = total = 0.0
+                for member in range(first, last):
+                    needless += tries[member] + alone[member] - failures[member]
+                    total += failures[member]
+                wanted = max(wanted, PLAIN_WORLDS * ignition * min(1.7 * needless / total, 1.1))
+            batch += 1
+            drawn[circle] += batch_size / ignition
 
 
-@njit(cache=True)
+@njit(cache=True, **UNCOUNTED)
+def _ignite(
+    own: np.ndarray,
+    rows: np.ndarray,
+    ignition: float,
+    coins: Coins,
+    batch: int,
+    seed: int,
+    failed: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Draw and count the worlds in which each member fails by itself.
+
+    `ignition` is the chance that any does. The worlds are shared out among the members by their
+    chance of being the first.
+    """
+    # A spare row holds the worlds that earlier members were the first in.
+    so_far, end, rounding, earlier = 0.0, 0, luck(batch, -1), len(own)
+    worlds = 64 * failed.shape[1]
+    for member in range(earlier + 1):
+        for word in range(failed.shape[1]):
+            failed[member, word] = 0
+    for member in range(len(own)):
+        cut = cut_for(coins, rows[member], batch, 2 * (seed + member))
+        strike(failed, earlier, coins, cut, member)
+        so_far += own[member] * (1 - so_far)
+        begin, end = end, min(int(so_far / ignition * worlds + rounding), worlds)
+        for word in range(begin // 64, (end + 63) // 64 if end > begin else 0):
+            mine = _lowest(end - 64 * word) & ~failed[earlier, word]
+            failed[member, word] |= mine
+            failed[earlier, word] |= mine
+        counts[member] += count_failures(failed, member, coins)
+
+
+@njit(cache=True, **UNCOUNTED)
 def _cascade(
     edges: np.ndarray,
     target: np.ndarray,
-    coins: np.ndarray,
-    edge_row: np.ndarray,
-    batch: int,
+    coins: Coins,
+    cuts: np.ndarray,
     failed: np.ndarray,
+    stale: np.ndarray,
 ) -> None:
-    size, words = failed.shape
-    stale, struck = np.ones(size, np.bool_), np.empty(words, np.uint64)
-    busy, onward = True, False
+    """Pass failures along the edges until no more arrive."""
+    stale[:], busy, onward = True, True, False
     while busy:
         busy, onward = False, not onward
-        for step in range(size):
-            member = step if onward else size - 1 - step
-            if not stale[member]:
-                continue
-            stale[member] = False
-            for edge in range(edges[member], edges[member + 1]):
-                row, start, left, right = _cut(edge_row[edge], _luck(batch, 2 * edge + 1))
-                victim, news = target[edge], np.uint64(0)
-                for word in range(words):
-                    tossed = coins[row, start + np.uint64(word)]
-                    struck[word] = failed[member, word] & (tossed << left | tossed >> right)
-                for word in range(words):
-                    news |= struck[word] & ~failed[victim, word]
-                    failed[victim, word] |= struck[word]
-                if news:
-                    stale[victim] = busy = True
+        for step in range(len(stale)):
+            member = step if onward else len(stale) - 1 - step
+            if stale[member]:
+                stale[member] = False
+                for edge in range(np.uint64(edges[member]), np.uint64(edges[member + 1])):
+                    news = strike(failed, member, coins, cuts[edge], target[edge])
+                    stale[target[edge]] |= news
+                    busy |= news
 
 
-@njit(cache=True)
-def _luck(batch: int, coin: int) -> float:
-    """A uniform number fixed by its arguments, by the mixing steps of SplitMix64."""
-    bits = np.uint64((batch << 36) + coin + 2) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return (bits >> np.uint64(16)) / 2.0**48
+@njit(cache=True, **UNCOUNTED)
+def _count(
+    edges: np.ndarray,
+    target: np.ndarray,
+    coins: Coins,
+    cuts: np.ndarray,
+    failed: np.ndarray,
+    quick: bool,
+    failures: np.ndarray,
+    tries: np.ndarray,
+) -> None:
+    """Count each member's failures and, if `quick`, the tries at it that succeeded."""
+    for member in range(len(failures)):
+        failures[member] += count_failures(failed, member, coins)
+        if quick:
+            for edge in range(np.uint64(edges[member]), np.uint64(edges[member + 1])):
+                tries[target[edge]] += count_heads(failed, member, coins, cuts[edge])
 
 
-@njit(cache=True)
-def _cut(row: float, luck: float) -> tuple[int, np.uint64, np.uint64, np.uint64]:
-    """A slice of the table: one of the rows around `row`, a start, and shifts that turn a word."""
-    cut = int(luck * 64 * TABLE_WORDS)
-    rounding = luck * 64 * TABLE_WORDS - cut
-    return int(row + rounding), np.uint64(cut >> 6), np.uint64(cut & 63), np.uint64(-cut & 63)
-
-
-@njit(cache=True)
+@njit(cache=True, **UNCOUNTED)
 def _lowest(bits: int) -> np.uint64:
-    return ALL if bits >= 64 else (ONE << np.uint64(max(bits, 0))) - ONE
-
-
-@njit(cache=True)
-def _count(failed: np.ndarray, hits: np.ndarray, sign: int) -> None:
-    for member in range(len(failed)):
-        bits = 0
-        for place in range(WORDS):
-            word = failed[member, place]
-            # The compiler turns this loop into one instruction.
-            while word:
-                word &= word - ONE
-                bits += 1
-        hits[member] += sign * bits
+    """A word with its lowest `bits` set, which must be one or more."""
+    return ~np.uint64(0) >> np.uint64(max(64 - bits, 0))

@@ -2,32 +2,39 @@
 
 Messages are passed between neighbours, which is exact on trees. Loops that would distort the
 result are gathered into circles. Each circle is solved as a whole, and then passes messages with
-its surroundings as if it were one edge.
+its surroundings as if it were one edge. Where a large graph has such loops all over, `propagate`
+does not search for them, but simulates it as one circle.
 """
 
 import warnings
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
 
 from riskgraph.errors import InputError
-from riskgraph.network.propagation import exact, loops, sampling
-from riskgraph.network.propagation.circles import SAMPLED, WORLDS_PER_STEP, Circles, gather
+from riskgraph.network.propagation.circles import SAMPLED, Accuracy, gather
+from riskgraph.network.propagation.exchange import exchange
+from riskgraph.network.propagation.loops import loop_errors
 from riskgraph.network.propagation.pairs import (
     Messages,
     Pairs,
-    any_of,
-    breadth_first,
     either,
-    no_messages,
+    first_messages,
     pair_up,
     settle,
 )
 
-FIRST_SWEEPS, SWEEPS, ROUNDS = 40, 100, 300
-FEWEST_WORLDS, MOST_WORLDS = 16_384, 2_000_000
-LARGE_CHANCE = 0.06
+FIRST_SWEEPS = 40
+# A large graph is first sampled: this share of its nodes, in this many stretches of neighbours.
+SAMPLE, STRETCHES = 1 / 64, 16
+# Loops that overstate a node's chance by less than this cannot add up to much.
+WEAK_LOOPS = 0.001
+# With a larger share of costly nodes than this, it is simulated whole.
+CROWDED = 0.25
+# Chances below this on average are too rare to simulate in a whole graph.
+RARE = 0.004
 NOT_SETTLED = (
     "The cascade did not converge: it is close to sustaining itself, "
     "and some chances may be off by more than 3%."
@@ -38,31 +45,13 @@ class NotSettledWarning(RuntimeWarning):
     """Message passing stopped before it converged."""
 
 
-class Accuracy(NamedTuple):
-    """How closely a graph is solved. Small graphs are cheap, so they are solved more closely.
-
-    Attributes:
-        slots: The size of the largest graph that gets it.
-        tolerance: The relative change in a message that is worth passing on.
-        levels, effort: As `gather` takes them.
-    """
-
-    slots: float
-    tolerance: float
-    levels: tuple[float, ...]
-    effort: float
-
-    @property
-    def negligible(self) -> float:
-        """The relative error at one node that is left alone."""
-        return min(filter(None, self.levels))
-
-
 ACCURACIES = (
     Accuracy(20_000, 1e-9, (0, 0.002, 0.006, 0.012), 5e7),
     Accuracy(120_000, 1e-4, (0.004, 0.012), 5e7),
     Accuracy(np.inf, 5e-4, (0.008, 0.024), 6e6),
 )
+# What `propagate` takes in place of the last of these.
+QUICK = Accuracy(np.inf, 1e-3, (0.016,), 2e6, quick=True)
 
 
 def propagate(
@@ -72,7 +61,8 @@ def propagate(
 
     Every node fails by itself with its prior, and every failure gets one try along each of its
     edges. The result is deterministic, exact on trees, and within 3% on cliques, rings and
-    diamonds. If it does not converge, a `NotSettledWarning` says so.
+    diamonds. A large graph with loops all over is simulated, with less error than 10,000
+    plain simulations have. If it does not converge, a `NotSettledWarning` says so.
 
     Parameters
     ----------
@@ -95,7 +85,8 @@ def propagate(
     [0.4, 0.2, 0.2, 0.175]
     """
     source, target, probability, prior = _checked(source, target, probability, prior)
-    return either(prior, _brought_down(source, target, probability, prior, prior))
+    accuracies = (*ACCURACIES[:-1], QUICK)
+    return either(prior, _brought_down(source, target, probability, prior, prior, accuracies))
 
 
 def brought_down(
@@ -107,11 +98,14 @@ def brought_down(
 ) -> np.ndarray:
     """Each node's chance of being brought down by others, were it not to fail by itself.
 
-    It is as precise, relative to itself, as `propagate`, and 0 for nodes that are certain to fail.
+    Errors are judged against this chance itself, and even a large graph is searched for loops, so
+    it is slower than `propagate`. It is 0 for nodes that are certain to fail.
+
     An `effort` below 1 spends less on large circles, for callers that ask many times.
     """
     source, target, probability, prior = _checked(source, target, probability, prior)
-    return _brought_down(source, target, probability, prior, np.zeros(len(prior)), effort)
+    accuracies = [accuracy._replace(effort=accuracy.effort * effort) for accuracy in ACCURACIES]
+    return _brought_down(source, target, probability, prior, np.zeros(len(prior)), accuracies)
 
 
 def _brought_down(
@@ -120,110 +114,110 @@ def _brought_down(
     probability: np.ndarray,
     prior: np.ndarray,
     cushion: np.ndarray,
-    effort: float = 1,
+    accuracies: Sequence[Accuracy],
 ) -> np.ndarray:
     """As `brought_down`. Errors are judged against the result combined with `cushion`."""
-    certain = prior == 1
-    matters = (source != target) & (probability > 0) & ~certain[target]
-    # What comes from a certain failure is independent of all else, so it closes no loop.
-    sure = matters & certain[source]
-    direct = any_of(target[sure], probability[sure], len(prior))
-    rest = matters & ~sure
-    if not rest.any():
+    direct = np.zeros(len(prior))
+    kept = _drop_certain(source, target, probability, prior == 1, direct)
+    if not kept:
         return direct
-    pairs, order = breadth_first(pair_up(source[rest], target[rest], probability[rest], len(prior)))
-    accuracy = next(accuracy for accuracy in ACCURACIES if len(pairs.node) <= accuracy.slots)
-    accuracy = accuracy._replace(effort=accuracy.effort * effort)
+    quick_past = max((accuracy.slots for accuracy in accuracies if not accuracy.quick), default=0)
+    pairs, order = pair_up(source[:kept], target[:kept], probability[:kept], len(prior), quick_past)
+    accuracy = next(accuracy for accuracy in accuracies if len(pairs.other) <= accuracy.slots)
     received = np.empty(len(prior))
-    received[order] = _solve(
+    received[order], settled = _solve(
         pairs, either(prior, direct)[order], either(cushion, direct)[order], accuracy
     )
+    if not settled:
+        warnings.warn(NOT_SETTLED, NotSettledWarning, stacklevel=3)
     return np.minimum(either(direct, received), 1)
 
 
-def _solve(pairs: Pairs, prior: np.ndarray, cushion: np.ndarray, accuracy: Accuracy) -> np.ndarray:
-    plain = no_messages(pairs)
-    settle(pairs, plain, prior, 0.0, 2)
-    settle(pairs, plain, prior, accuracy.tolerance, FIRST_SWEEPS)
+@njit(cache=True)
+def _drop_certain(
+    source: np.ndarray,
+    target: np.ndarray,
+    probability: np.ndarray,
+    certain: np.ndarray,
+    direct: np.ndarray,
+) -> int:
+    """Move the edges that still matter to the front, and count them.
 
-    def errors_at(roots: np.ndarray, received: np.ndarray) -> np.ndarray:
-        chance = either(cushion, received)
-        # Large chances are held to a closer standard, as simulation would hold them.
-        yardstick = np.minimum(chance, np.sqrt(chance) * np.sqrt(LARGE_CHANCE))
-        chances = either(prior, received), received, yardstick
-        return loops.loop_errors(
-            pairs, np.flatnonzero(roots & (received > 1e-300)), *chances, accuracy.negligible
-        )
+    What comes from a certain failure is independent of all else, so it closes no loop. It goes
+    into `direct`, each node's chance of being brought down by such a failure.
+    """
+    count = 0
+    for edge in range(len(source)):
+        one, other, chance = source[edge], target[edge], probability[edge]
+        if one == other or chance == 0 or certain[other]:
+            continue
+        if certain[one]:
+            direct[other] += chance * (1 - direct[other])
+        else:
+            source[count], target[count], probability[count] = one, other, chance
+            count += 1
+    return count
 
-    loop_error, judged = errors_at(np.ones(len(prior), dtype=bool), plain.received), plain.received
+
+def _solve(
+    pairs: Pairs, prior: np.ndarray, cushion: np.ndarray, accuracy: Accuracy
+) -> tuple[np.ndarray, bool]:
+    """Each node's chance of being brought down, and whether the messages settled."""
+    messages = first_messages(pairs, prior)
+    may_simulate = accuracy.quick and either(prior, messages.received).mean() >= RARE
+    if not may_simulate or _costly_share(pairs, prior, messages.received) <= CROWDED:
+        return _solve_by_search(pairs, prior, cushion, messages, accuracy)
+    # A search would mark most edges, so all but the faintest are taken without one.
+    strength = np.maximum(pairs.inward, pairs.outward)
+    faint = min(strength.mean() / 10, 0.01)
+    circles = gather(pairs, strength, accuracy._replace(levels=(faint,)))
+    return messages.received, exchange(pairs, messages, prior, circles, accuracy, bounded=False)
+
+
+def _costly_share(pairs: Pairs, prior: np.ndarray, received: np.ndarray) -> float:
+    """From a sample, the share of nodes with loops that no small exact circle would correct.
+
+    Those are the nodes in larger circles, and the ones whose weak loops would be left alone.
+    """
+    stretch = max(len(received) // STRETCHES, 1)
+    roots = (np.arange(len(received)) % stretch <= stretch * SAMPLE) & (received > 0)
+    loop_error, totals = loop_errors(pairs, roots, prior, prior, received, QUICK.negligible)
+    circles = gather(pairs, loop_error, QUICK._replace(effort=0))
+    costly = totals > WEAK_LOOPS
+    costly[circles.node] = False
+    costly[circles.node[np.repeat(circles.method == SAMPLED, np.diff(circles.starts))]] = True
+    return costly[roots].sum() / max(roots.sum(), 1)
+
+
+def _solve_by_search(
+    pairs: Pairs, prior: np.ndarray, cushion: np.ndarray, messages: Messages, accuracy: Accuracy
+) -> tuple[np.ndarray, bool]:
+    """Go on from the first `messages`, and solve the loops that a search from every node finds."""
+    mildest, negligible = accuracy.levels[-1], accuracy.negligible
+    settle(pairs, messages, prior, accuracy.tolerance, FIRST_SWEEPS)
+    judged = messages.received.copy()
+    loop_error, _ = loop_errors(pairs, judged > 0, prior, cushion, judged, negligible)
     while True:
-        messages = Messages(*(array.copy() for array in plain))
-        circles = gather(pairs, loop_error, accuracy.levels, accuracy.effort)
-        settled = _exchange(pairs, messages, prior, circles, accuracy)
+        circles = gather(pairs, loop_error, accuracy)
+        settled = exchange(pairs, messages, prior, circles, accuracy, bounded=True)
+        received = messages.received
         # An overstated chance can hide a loop, so nodes whose chance has halved are searched again.
-        halved = either(cushion, messages.received) < either(cushion, judged) / 2
+        halved = either(cushion, received) < either(cushion, judged) / 2
         if not halved.any():
-            break
-        hidden, judged = errors_at(halved, messages.received), messages.received
+            return received, settled
+        hidden, _ = loop_errors(pairs, halved, prior, cushion, received, negligible)
         hidden[circles.slots] = 0
-        if not np.any((hidden > 2 * accuracy.levels[-1]) & (loop_error < accuracy.levels[-1])):
-            break
-        loop_error = np.maximum(loop_error, hidden)
-    if not settled:
-        warnings.warn(NOT_SETTLED, NotSettledWarning, stacklevel=4)
-    return messages.received
-
-
-def _exchange(
-    pairs: Pairs, messages: Messages, prior: np.ndarray, circles: Circles, accuracy: Accuracy
-) -> bool:
-    """Solve circles and pass messages between them by turns; say whether they settled."""
-    inside, outside = _hand_over(pairs, messages, circles), np.full(len(circles.port), np.inf)
-    ceiling, members = inside.copy(), pairs.node[circles.port]
-    sampled, sizes = circles.method == SAMPLED, np.diff(circles.starts)
-    worlds = _worlds(circles, accuracy.effort)
-    # Solving a circle again is costly, so it waits until its inputs have moved enough.
-    patience = np.maximum(np.where(sizes > 8, 1e-3, 0), 10 * accuracy.tolerance)
-    patience[sampled] = 4 / np.sqrt(worlds[sampled])
-    for _ in range(ROUNDS):
-        settled = settle(pairs, messages, prior, accuracy.tolerance, SWEEPS)
-        latest = messages.cavity[circles.port]
-        moved = np.abs(latest - outside) > np.repeat(patience, sizes) * either(latest, inside)
-        due = np.logical_or.reduceat(moved, circles.starts[:-1])
-        if not due.any():
-            return settled or settle(pairs, messages, prior, accuracy.tolerance, 10 * SWEEPS)
-        renewed = np.repeat(due, sizes)
-        outside[renewed] = latest[renewed]
-        exact.solve(circles, np.flatnonzero(due & ~sampled), outside, inside)
-        if np.any(due & sampled):
-            sampling.simulate(circles, worlds * (due & sampled), outside, ceiling, inside)
-            # Two simulated circles must not answer each other's noise for ever.
-            patience[due & sampled] *= 1.5
-        messages.heard[circles.port] = np.clip(inside, 0, 1)
-        messages.stale[members[renewed]] = True
-    return False
-
-
-def _hand_over(pairs: Pairs, messages: Messages, circles: Circles) -> np.ndarray:
-    """Stop messages within circles; put their total at each member's port, and return it."""
-    member = np.cumsum(np.isin(circles.slots, circles.port, kind="table")) - 1
-    inside = any_of(member, messages.heard[circles.slots], len(circles.port))
-    messages.outward[circles.slots] = messages.heard[circles.slots] = 0
-    messages.heard[circles.port] = inside
-    messages.stale[pairs.node[circles.port]] = True
-    return inside
-
-
-def _worlds(circles: Circles, effort: float) -> np.ndarray:
-    """How many worlds to simulate in each circle: the effort is shared out by loop error."""
-    claim = circles.loop_error * (circles.method == SAMPLED)
-    total = max((claim * np.diff(circles.edge_starts[circles.starts])).sum(), 1e-9)
-    return np.clip(effort * WORLDS_PER_STEP * claim / total, FEWEST_WORLDS, MOST_WORLDS).astype(int)
+        if not np.any((hidden > 2 * mildest) & (loop_error < mildest)):
+            return received, settled
+        loop_error, judged = np.maximum(loop_error, hidden), received
+        messages = first_messages(pairs, prior)
+        settle(pairs, messages, prior, accuracy.tolerance, FIRST_SWEEPS)
 
 
 def _checked(
     source: ArrayLike, target: ArrayLike, probability: ArrayLike, prior: ArrayLike
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Copies of the arguments, which may be overwritten."""
     prior, probability = _chances("prior", prior), _chances("probability", probability)
     if prior.ndim != 1:
         raise InputError(f"prior has shape {prior.shape}; it must list one chance for each node.")
@@ -234,12 +228,12 @@ def _checked(
             f"source, target and probability have shapes {source.shape}, {target.shape} and "
             f"{probability.shape}; each must have one value for each edge."
         )
-    return source, target, np.broadcast_to(probability, source.shape), prior
+    return source, target, np.full(source.shape, probability), prior
 
 
 def _chances(name: str, values: ArrayLike) -> np.ndarray:
     try:
-        chances = np.asarray(values, dtype=float)
+        chances = np.array(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers from 0 to 1.") from error
     wrong = np.flatnonzero(~((chances >= 0) & (chances <= 1)))
@@ -260,4 +254,4 @@ def _positions(name: str, values: ArrayLike, nodes: int) -> np.ndarray:
             f"{name}[{wrong[0]}] is {positions[wrong[0]]}; it must be a position in prior, "
             f"which has {nodes} nodes counted from 0."
         )
-    return positions.astype(np.int64, copy=False)
+    return positions.astype(np.uint32)
