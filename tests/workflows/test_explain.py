@@ -44,6 +44,14 @@ def test_a_change_since_the_scores_shows_at_once(book, change):
     assert book.explain(OPEN).summary() == afresh != before
 
 
+def test_scoring_imports_no_library_that_fits_models(book):
+    code = (
+        f"import sys, riskgraph; riskgraph.Portfolio({str(book.folder)!r}).score()"
+        "; assert not {'sklearn', 'lightgbm'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_looking_up_needs_no_estimator_and_a_damaged_copy_is_passed_over(book):
     book.score()
     code = (

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,7 @@ from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.ranks import Coding
 from riskgraph.models.ensemble.vote import Vote
 from riskgraph.models.explaining.phrases import Phrase, spoken
-from riskgraph.models.reasons import (
-    Importance,
-    all_layers,
-    combined,
-    importance_of,
-    scaled,
-    sub_features,
-)
+from riskgraph.models.explaining.scales import combined, scaled
 from riskgraph.network.cascade import DECIMALS
 from riskgraph.network.contagion.likelihood import MATURING, PIVOT, PRIOR_LEVEL, PRIOR_SLOPE
 from riskgraph.network.wording import network_phrase
@@ -29,6 +23,9 @@ from riskgraph.pipeline.contagion import CASCADE_PD, Contagion
 from riskgraph.pipeline.drivers import CascadeShare, Reasoner
 from riskgraph.pipeline.own_risk import OwnRisk
 from riskgraph.pipeline.saved_model import SavedModel
+
+if TYPE_CHECKING:
+    from riskgraph.models.reasons import Importance
 
 CONTAGION = "contagion"
 # Importance is measured on at most this many rows.
@@ -51,7 +48,7 @@ class Explainer:
         if self._cascade_pd:
             names[self._contagion] = None
         phrases = {name: self._phrase(name) for name in names if name != self._cascade_pd}
-        for each in self.model.estimator.estimator_._combinations:
+        for each in self.model.committee.combinations:
             phrases[each.name] = scaled(combined(each, phrases), self._codings[each.name])
         return phrases
 
@@ -71,8 +68,10 @@ class Explainer:
 
     def importance(
         self, X: pd.DataFrame, values: pd.DataFrame, borrowers: pd.Series, layers: Mapping[str, str]
-    ) -> Importance:
+    ) -> "Importance":
         """The importance of features, on a fixed sample of the rows."""
+        from riskgraph.models.reasons import all_layers, importance_of, sub_features
+
         X = X.sample(min(len(X), MOST_FOR_IMPORTANCE), random_state=0)
         given = self.model.estimator.estimator_.contributions(X)
         seen = arrays(values.loc[X.index]) | arrays(X)
@@ -102,7 +101,7 @@ class Explainer:
         contagion = self.model.pipeline.contagion
         ranks = contagion and contagion.priors.ranks
         own = ranks.codings if ranks else {}
-        seen = self.model.estimator.estimator_._ranks.codings
+        seen = self.model.committee.ranks.codings
         return seen | own | {name: coding for name, coding in seen.items() if coding.knots}
 
     def _network_name(self, name: str) -> str:
@@ -124,8 +123,11 @@ class Explainer:
         assert self._cascade_pd is not None
         chances = np.clip(self._deciles(self._cascade_pd), 1e-9, 1 - 1e-9)
         middling = {name: self._deciles(name)[4] for name in self.model.columns}
-        X = pd.DataFrame(middling | {self._cascade_pd: chances})
-        added = self.model.estimator.estimator_.contributions(X)[self._cascade_pd].to_numpy()
+        X = arrays(pd.DataFrame(middling | {self._cascade_pd: chances}))
+        committee = self.model.committee
+        X |= {each.name: each.values(X) for each in committee.combinations}
+        parts = committee.vote.cast(X, len(chances)).contributions
+        added = parts[:, committee.vote.names.index(self._cascade_pd)]
         if not added.any():  # Nothing is handed back from a feature that has no effect.
             return 0.0
         spread = logit(chances) - logit(chances).mean()

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from riskgraph.features.groupings import Groupings
-from riskgraph.network.similarity.features import SimilarityFeatures, chosen_columns, factor_network
 from riskgraph.pipeline.contagion import Contagion, for_rows, for_snapshots, network_group
 from riskgraph.pipeline.view import BookView, Date
 from riskgraph.progress import log
+
+# The factor network needs scikit-learn, so it is imported only for a model that has one.
+if TYPE_CHECKING:
+    from riskgraph.network.similarity.features import SimilarityFeatures
 
 FACTOR_GROUP = "factor network"
 
@@ -43,7 +46,7 @@ class FeaturePipeline:
     own: list[str]
     groupings: Groupings
     contagion: Contagion | None
-    similarity: SimilarityFeatures | None
+    similarity: "SimilarityFeatures | None"
 
     def join(
         self, values: pd.DataFrame, added: pd.DataFrame, network: pd.DataFrame, loans: pd.Series
@@ -78,7 +81,7 @@ class FeaturePipeline:
             state["own"],
             Groupings.from_state(state["groupings"]),
             state["contagion"] and Contagion.from_state(state["contagion"]),
-            state["similarity"] and SimilarityFeatures.from_state(state["similarity"]),
+            saved_similarity(state["similarity"]),
         )
 
 
@@ -92,18 +95,31 @@ def network_features(
 
 def factor_columns(view: BookView, values: pd.DataFrame, bound: Collection[str]) -> list[str]:
     """The columns of the factor network. It keeps no direction, so reads none that is `bound`."""
+    from riskgraph.network.similarity.features import chosen_columns
+
     chosen = chosen_columns(values, view.settings.factor_network)
     return [name for name in chosen if name not in bound]
 
 
 def fit_similarity(
     view: BookView, values: pd.DataFrame, loans: pd.Series, bound: Collection[str]
-) -> SimilarityFeatures:
+) -> "SimilarityFeatures":
     """The factor network of these rows."""
+    from riskgraph.network.similarity.features import SimilarityFeatures, factor_network
+
     log.info("Building the factor network")
     section = view.settings.factor_network
     chosen = values[factor_columns(view, values, bound)]
     return SimilarityFeatures.fit(view.db, chosen, loans, factor_network(section), view.seed)
+
+
+def saved_similarity(state: dict[str, Any] | None) -> "SimilarityFeatures | None":
+    """The factor network that a saved model has, if any."""
+    if not state:
+        return None
+    from riskgraph.network.similarity.features import SimilarityFeatures
+
+    return SimilarityFeatures.from_state(state)
 
 
 def uses_ties(network_groups: dict[str, str]) -> bool:

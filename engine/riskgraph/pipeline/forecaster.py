@@ -1,13 +1,16 @@
 """The saved forecast of a loan's return."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from riskgraph.models.returns import ReturnModel
-from riskgraph.network.similarity.features import SimilarityFeatures
+from riskgraph.pipeline.features import saved_similarity
+
+if TYPE_CHECKING:
+    from riskgraph.network.similarity.features import SimilarityFeatures
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class Forecaster:
 
     columns: list[str]
     model: ReturnModel
-    similarity: SimilarityFeatures | None
+    similarity: "SimilarityFeatures | None"
 
     def predict(self, values: pd.DataFrame, loans: pd.Series) -> np.ndarray:
         """Each row's expected return, in the unit of the return column."""
@@ -28,12 +31,11 @@ class Forecaster:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        saved = state["similarity"]
-        similarity = SimilarityFeatures.from_state(saved) if saved else None
+        similarity = saved_similarity(state["similarity"])
         return cls(state["columns"], ReturnModel.from_state(state["model"]), similarity)
 
 
 def with_similarity(
-    values: pd.DataFrame, loans: pd.Series, similarity: SimilarityFeatures | None
+    values: pd.DataFrame, loans: pd.Series, similarity: "SimilarityFeatures | None"
 ) -> pd.DataFrame:
     return values.assign(**similarity.transform(values, loans)) if similarity else values

@@ -8,23 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from riskgraph.models.ensemble.boosting import SYMMETRIC, boosted_members
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.ranks import Ranks
-from riskgraph.models.ensemble.subsamples import Subsample, draw, pooled_loss
-from riskgraph.models.logistic import fit_logistic
-from riskgraph.models.rows import Rows
-from riskgraph.threads import one_blas_thread, side_by_side
 from riskgraph.timeline.loan_status import UNLABELLED
 from riskgraph.timeline.splits import folds
 
 FOLDS = 4
 # With fewer defaults than this to learn from, a fold gets their rate alone.
 FEWEST_DEFAULTS = 10
-# Trees are used only if they lower the held-out log loss by this share.
-LEAST_GAIN = 0.003
-# The first is used untuned.
-RIDGES = (60.0, 250.0, 15.0)
 
 
 @dataclass(frozen=True)
@@ -58,15 +49,11 @@ class Priors:
         enough = [np.bincount(label[fit], minlength=2).min() >= FEWEST_DEFAULTS for fit in others]
         if not (values.shape[1] and any(enough)):
             return cls(list(values.columns), None, [None] * FOLDS, rates, seed)
-        seen = Rows.of(values[known], label[known], weight[known])
-        ranks, matrix = Ranks.fit(seen.frame, directions=directions)
-        signs = ranks.signs(directions or {})
-        numbers = np.flatnonzero(enough).tolist()
-        samples = [
-            draw(seen, matrix, fold[known][seen.position] == k, seed, signs) for k in numbers
-        ]
-        with one_blas_thread():
-            fitted = dict(zip(numbers, _members(samples, tuned and all(enough)), strict=True))
+        from riskgraph.pipeline.prior_fitting import fit_folds
+
+        seen = values[known], label[known], weight[known]
+        held_out = {k: fold[known] == k for k in np.flatnonzero(enough).tolist()}
+        ranks, fitted = fit_folds(*seen, held_out, seed, tuned and all(enough), directions)
         return cls(list(values.columns), ranks, list(map(fitted.get, range(FOLDS))), rates, seed)
 
     def folds(self, borrowers: pd.Series | pd.Index) -> np.ndarray:
@@ -106,33 +93,3 @@ class Priors:
         ranks = state["ranks"] and Ranks.from_state(state["ranks"])
         members = [member and Member.from_state(member) for member in state["members"]]
         return cls(state["columns"], ranks, members, state["rates"], state["seed"])
-
-
-def _members(samples: list[Subsample], tuned: bool) -> list[Member]:
-    """A regression for each subsample, with trees on top where they clearly help."""
-
-    def regressions(ridge: float) -> list[Member]:
-        return side_by_side(lambda sample: _regression(sample, ridge), samples)
-
-    def loss(members: list[Member]) -> float:
-        return pooled_loss(samples, list(map(Subsample.held_log_odds, samples, members)))
-
-    if not tuned:
-        return regressions(RIDGES[0])
-    plain = min(map(regressions, RIDGES), key=loss)
-    boosted = boosted_members(samples, plain, SYMMETRIC._replace(depth=5))
-    return boosted if loss(boosted) < loss(plain) * (1 - LEAST_GAIN) else plain
-
-
-def _regression(sample: Subsample, ridge: float) -> Member:
-    """An adaptive ridge: the penalty moves from the few columns that matter to the many others."""
-    rows, matrix = sample.seen, sample.seen_matrix
-    spread, size = matrix.std(axis=0), np.ones(matrix.shape[1])
-    for _ in range(3):
-        penalty = ridge * size.mean() / size
-        slopes, intercept = fit_logistic(
-            matrix, rows.defaulted, rows.weight, ridge=penalty, signs=sample.signs
-        )
-        effect = (slopes * spread) ** 2
-        size = effect + effect.mean() / 4 + 1e-12
-    return Member(intercept, rank_slopes=slopes)

@@ -29,7 +29,7 @@ def learn_familiar(
     shares = Explainer(model).importance(X, values[own], rows["borrower"], {}).features
     leading = shares["feature"][shares["share"].cumsum() - shares["share"] < IMPORTANT]
     made_from = model.pipeline.groupings.sources | {
-        each.name: [each.first, each.second] for each in model.estimator.estimator_._combinations
+        each.name: [each.first, each.second] for each in model.committee.combinations
     }
     important = dict.fromkeys(name for each in leading for name in made_from.get(each, [each]))
     checked = stated if model.scoring == "monitoring" else own

@@ -4,18 +4,21 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from riskgraph.errors import InputError
 from riskgraph.intake.settings import Question, Settings
-from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
+from riskgraph.models.ensemble.saved import SavedCommittee
 from riskgraph.models.explaining.referral import Familiar
 from riskgraph.pipeline.features import FeaturePipeline
 from riskgraph.pipeline.forecaster import Forecaster
 from riskgraph.pipeline.view import Date, Target, Visibility
 from riskgraph.timeline.asof import defaults_are_dated
+
+if TYPE_CHECKING:
+    from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
 
 
 def horizon_of(settings: Settings) -> int | None:
@@ -42,6 +45,8 @@ class SavedModel:
         Those of them that come from the network, each with its group.
     needs
         The columns of the loans and parties that those features are made from.
+    estimator_state
+        The fitted estimator as plain data, from which `committee` and `estimator` are read.
     forecaster
         Of a loan's return, if the book has that target.
     held_out
@@ -62,11 +67,22 @@ class SavedModel:
     layers: dict[str, str]
     network_groups: dict[str, str]
     needs: list[str]
-    estimator: SemiSupervisedCutoff
+    estimator_state: dict[str, Any]
     forecaster: Forecaster | None
     held_out: dict[str, Any]
     spreads: list[dict[str, Any]]
     familiar: Familiar | None = None
+
+    @cached_property
+    def committee(self) -> SavedCommittee:
+        """All that scoring needs of the estimator. It imports no scikit-learn."""
+        return SavedCommittee.from_state(self.estimator_state["estimator"])
+
+    @cached_property
+    def estimator(self) -> "SemiSupervisedCutoff":
+        from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
+
+        return SemiSupervisedCutoff.from_state(self.estimator_state)
 
     @property
     def columns(self) -> list[str]:
@@ -124,7 +140,7 @@ class SavedModel:
             "layers": self.layers,
             "network_groups": self.network_groups,
             "needs": self.needs,
-            "estimator": self.estimator.to_state(),
+            "estimator": self.estimator_state,
             "forecaster": self.forecaster and self.forecaster.to_state(),
             "held_out": self.held_out,
             "spreads": self.spreads,
@@ -138,11 +154,12 @@ class SavedModel:
             "settings": Settings.model_validate(state["settings"]),
             "visibility": Visibility(**state["sight"]),
             "pipeline": FeaturePipeline.from_state(state["design"]),
-            "estimator": SemiSupervisedCutoff.from_state(state["estimator"]),
+            "estimator_state": state["estimator"],
             "familiar": state["familiar"] and Familiar(**state["familiar"]),
             "forecaster": state["forecaster"] and Forecaster.from_state(state["forecaster"]),
         }
-        plain = {name: value for name, value in state.items() if name not in ("sight", "design")}
+        renamed = ("sight", "design", "estimator")
+        plain = {name: value for name, value in state.items() if name not in renamed}
         model = cls(**plain | parts)
         # A model keeps its name in later releases, whatever they would write for it.
         vars(model)["version"] = version

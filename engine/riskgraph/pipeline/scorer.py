@@ -14,7 +14,7 @@ from riskgraph.errors import InputError
 from riskgraph.intake.project import read_settings
 from riskgraph.intake.settings import Settings
 from riskgraph.keys import within
-from riskgraph.models.ensemble.vote import Vote, Votes
+from riskgraph.models.ensemble.vote import Votes, median_member
 from riskgraph.network.cache import ALL, TableCache
 from riskgraph.pipeline.applications import application_model
 from riskgraph.pipeline.columns import WHOLE, arrays, frame_of
@@ -151,8 +151,9 @@ class Scorer:
 
     def probabilities(self, rows: pd.DataFrame, X: pd.DataFrame, share: bool = True) -> np.ndarray:
         """Each row's pd. Unless `share`, none is pooled with those of its borrower's other rows."""
-        votes = self.decider.vote.cast(self.decider.widened(arrays(X)), len(X))
-        return pooled(chance_of(votes.log_odds), [rows["borrower"]], share and self.model.pools)
+        log_odds = self.decider.vote.member_log_odds(self.decider.widened(arrays(X)), len(X))
+        deciding = log_odds[np.arange(len(X)), median_member(log_odds)]
+        return pooled(chance_of(deciding), [rows["borrower"]], share and self.model.pools)
 
     def decisions(self, rows: pd.DataFrame, probability: np.ndarray) -> pd.DataFrame:
         """The columns that every score file starts with."""
@@ -201,10 +202,9 @@ class Scorer:
     def decider(self) -> Decider:
         """The model's vote and words, with today's grades and reason codes."""
         check_reason_codes(self.settings, self.view.book)
-        estimator, today = self.model.estimator, self.settings
-        vote = Vote.of(estimator.estimator_._ranks, estimator.estimator_._members)
-        reasoner, found = self.explainer.reasoner, estimator.estimator_._combinations
-        return Decider(vote, estimator.cutoff_, today.model.grades, reasoner, today.reasons, found)
+        committee, today, reasoner = self.model.committee, self.settings, self.explainer.reasoner
+        vote, found = committee.vote, committee.combinations
+        return Decider(vote, committee.cutoff, today.model.grades, reasoner, today.reasons, found)
 
     @cached_property
     def for_applications(self) -> ApplicationModel:

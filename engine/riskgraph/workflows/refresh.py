@@ -26,7 +26,6 @@ from riskgraph.store.locks import locked
 from riskgraph.store.reading import stored_tables
 from riskgraph.store.scores import Run
 from riskgraph.timeline.asof import DateLike
-from riskgraph.workflows.export import export
 from riskgraph.workflows.load import LoadResult, load
 from riskgraph.workflows.score import Scoring, score_onto_graph
 
@@ -155,6 +154,8 @@ def refresh(
             report = partial(_report, scorer, out, files)
             scoring, reported = score_onto_graph(scorer, as_of, report)
         for name in settings.export.files:
+            from riskgraph.workflows.export import export
+
             log.info(export(folder, folder / name, as_of).summary())
     registry = Registry(folder)
     waiting = [version for version in registry.waiting() if version not in registry.line_up()]

@@ -13,13 +13,14 @@ import pandas as pd
 from riskgraph.intake.project import read_settings
 from riskgraph.keys import within
 from riskgraph.models.grades import Grades
-from riskgraph.models.reasons import sub_features
 from riskgraph.network.communities.history import publish_history
 from riskgraph.network.groups import Groups
 from riskgraph.network.wording import counterparty_names
 from riskgraph.pipeline.applications import application_rows
+from riskgraph.pipeline.columns import arrays
 from riskgraph.pipeline.drawing import arrows_of, drawn_parties, party_names
 from riskgraph.pipeline.overrides import by_borrower
+from riskgraph.pipeline.own_risk import chance_of
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.scorer import NO_BLAME, Scorer, Voted, open_scorer
 from riskgraph.pipeline.view import Target
@@ -61,7 +62,7 @@ class Scoring:
 
     @property
     def cutoff(self) -> float:
-        return self.model.estimator.cutoff_
+        return self.model.committee.cutoff
 
     @property
     def X(self) -> pd.DataFrame:
@@ -200,25 +201,25 @@ def workings_of(
 ) -> Workings:
     """All that is needed to explain these scores."""
     model, drivers, named = scorer.model, voted.drivers, voted.drivers.counterparties
-    committee, phrases = model.estimator.estimator_, scorer.explainer.phrases
-    binned = sub_features(committee, voted.X)
-    facts = {
+    committee, phrases = model.committee, scorer.explainer.phrases
+    seen, binned = scorer.decider.widened(arrays(voted.X)), committee.binner.bins
+    facts: dict[str, Any] = {
         "stamp": model.stamp((scorer.shown or scorer).view.date),
-        "cutoff": model.estimator.cutoff_,
+        "cutoff": committee.cutoff,
         "target": model.target,
         "note": note,
-        "members": committee.members_table()[["member", "kind"]].to_dict("list"),
+        "members": [{key: each[key] for key in ("member", "kind")} for each in committee.records],
         "about": {name: phrases[name].subject for name in drivers.values},
-        "labels": {name: labels for name, (labels, _) in binned.items()},
+        "labels": {name: bins.labels(name) for name, bins in binned.items()},
     }
-    members = pd.DataFrame(committee.member_probabilities(voted.X)).rename(columns=str)
+    members = pd.DataFrame(chance_of(committee.vote.member_log_odds(seen, len(scores))))
     named = named.assign(who=counterparty_names(named) if len(named) else None).set_index("row")
     return Workings(
         facts,
         scores=scores.drop(columns=list(facts["stamp"]), errors="ignore").reset_index(drop=True),
-        votes=members.assign(base=voted.votes.base),
+        votes=members.rename(columns=str).assign(base=voted.votes.base),
         values=pd.DataFrame(drivers.values),
-        bins=pd.DataFrame({name: codes for name, (_, codes) in binned.items()}),
+        bins=pd.DataFrame({n: bins.codes(pd.Series(seen[n])) for n, bins in binned.items()}),
         contributions=drivers.contributions,
         named=named.reindex(columns=["counterparty", "who", "in_default", "contribution"]),
         blame=voted.blame(scores["pd"]).drop(columns="loan_id"),

@@ -11,7 +11,6 @@ import pandas as pd
 from riskgraph.errors import InputError, nearest
 from riskgraph.network.contagion.economies import stress_economies
 from riskgraph.network.contagion.losses import Shock, StressTest
-from riskgraph.pipeline.lifetime.scenarios import UNCHANGED, read_outlook
 from riskgraph.pipeline.scorer import Scorer, open_scorer
 from riskgraph.pipeline.segments import Segment, Where
 from riskgraph.progress import log
@@ -145,8 +144,11 @@ def stress(
         position, book = scorer.position, scorer.view.book
         performing = position.performing.index
         multipliers = segment and segment.odds_of(book, scorer.settings, performing, ids)
-        status = scorer.view.status
-        outlook = read_outlook(scenario, status, scorer.settings) if scenario else UNCHANGED
+        outlook = None
+        if scenario:
+            from riskgraph.pipeline.lifetime.scenarios import read_outlook  # slow to import
+
+            outlook = read_outlook(scenario, scorer.view.status, scorer.settings)
         loans = _scored(scorer)
     log.info("Simulating losses")
     party = ids.get_indexer(loans["borrower_id"])
@@ -156,7 +158,7 @@ def stress(
     lost = (position.defaulted["exposure"] * position.defaulted["lgd"]).sum()
     losses = test.losses(positions, correlation, scorer.view.seed, shift) + lost
     shock, scenarios = test.shock(positions, shift), pd.DataFrame()
-    if scenario:
+    if outlook:
         economies = outlook.over(scorer.view.settings.model.horizon_months)
         scenarios, mixture, shock = stress_economies(
             test, economies, positions, multipliers or None, correlation, scorer.view.seed
@@ -170,7 +172,8 @@ def stress(
     after = _after(scorer, loans, party, shock, ids)
     if out is not None:
         write_table(costliest if rank and not (failed or segment or scenario) else after, out)
-    notes = _notes(scorer, ids[positions[priors[positions] == 1]], edges.empty) + outlook.notes
+    notes = _notes(scorer, ids[positions[priors[positions] == 1]], edges.empty)
+    notes += outlook.notes if outlook else []
     version, date = scorer.model.version, scorer.view.date
     return Stress(failed, segment, version, date, after, losses, scenarios, costliest, notes, out)
 

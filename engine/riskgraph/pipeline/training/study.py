@@ -156,14 +156,15 @@ def run_study(
         layers={name: layers[name] for name in choice.columns},
         network_groups=kept,
         needs=sorted({c for name in described for c in columns_behind(name, measured, settings)}),
-        estimator=estimator,
+        estimator_state=estimator.to_state(),
         forecaster=returns.forecaster if returns else None,
         held_out=held_out.figures(),
         spreads=_spreads(X, estimator, sample, settings),
     )
     model = replace(model, familiar=learn_familiar(model, sample.rows, X, measured))
     tested = replace(trial, similarity=trial.similarity if FACTOR_GROUP in kept.values() else None)
-    before_refit = replace(model, pipeline=tested, estimator=held_out.estimator, forecaster=None)
+    tried = held_out.estimator.to_state()
+    before_refit = replace(model, pipeline=tested, estimator_state=tried, forecaster=None)
     importance = Explainer(before_refit).importance(
         table.X[sample.split.test], values, sample.rows["borrower"], measured.layer | layers
     )
