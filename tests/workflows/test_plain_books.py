@@ -114,8 +114,8 @@ def test_a_model_is_plain_data_and_a_newer_or_damaged_one_is_refused(db, tmp_pat
     portfolio.train(graph=False)
     (path,) = (tmp_path / ".riskgraph/models").glob("*.gz")
     saved = json.loads(gzip.decompress(path.read_bytes()))
-    assert saved["format"] == 2
-    path.write_bytes(gzip.compress(json.dumps(saved | {"format": 3}).encode()))
+    assert saved["format"] == FORMAT
+    path.write_bytes(gzip.compress(json.dumps(saved | {"format": FORMAT + 1}).encode()))
     with pytest.raises(RiskgraphError, match="upgrade riskgraph"):
         portfolio.score()
     path.write_bytes(path.read_bytes()[:50])

@@ -18,8 +18,6 @@ from riskgraph.store.server.memory import heap, megabytes, page_cache
 
 LOOPBACK = "127.0.0.1"
 OPENED = ["java.nio", "java.io", "java.lang", "java.util.concurrent", "sun.nio.ch"]
-# The jars are pinned by checksum, and verifying their classes again slows every start.
-UNVERIFIED = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]
 
 
 class Ports(NamedTuple):
@@ -130,19 +128,17 @@ def java_command(installation: Path, *arguments: str) -> list[str]:
         "-XX:InlineSmallCode=1000",
         "-XX:Tier3DelayOn=2",
         "-XX:Tier3DelayOff=1",
-        *UNVERIFIED,
+        # The jars are pinned by checksum, and verifying their classes again slows every start.
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:-BytecodeVerificationRemote",
         "-Dfile.encoding=UTF-8",
         "-Dio.netty.tryReflectionSetAccessible=true",
         "--enable-native-access=ALL-UNNAMED",
         *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED),
         "-cp",
-        class_path(installation),
+        os.pathsep.join(str(installation / folder / "*") for folder in ("lib", "plugins")),
         *arguments,
     ]
-
-
-def class_path(installation: Path) -> str:
-    return os.pathsep.join(str(installation / folder / "*") for folder in ("lib", "plugins"))
 
 
 def java_environment(home: Path) -> dict[str, str]:

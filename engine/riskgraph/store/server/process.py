@@ -17,7 +17,7 @@ from riskgraph.errors import InputError, ServerError
 from riskgraph.files import replacing
 from riskgraph.progress import log
 from riskgraph.store.locks import STATE, file_lock, state_folder
-from riskgraph.store.server import classes, config, disk
+from riskgraph.store.server import config, disk
 from riskgraph.store.server.address import CONSOLE_LOG, Address, own_address
 from riskgraph.store.server.config import Ports
 from riskgraph.store.server.swap import finish_swap
@@ -174,17 +174,12 @@ class PrivateServer:
         log.info("Starting Neo4j")
         self.stop()
         self._prepare(installation)
-        listing = classes.new_listing(installation)
-        options = [classes.java_option(installation, listing), self._folder_tag()]
         places = [f"--home-dir={self.home}", f"--config-dir={self.home / 'conf'}"]
         arguments = [*places, "--console-mode", *disk.recovery_options(self.home)]
-        command = config.java_command(installation, *options, ENTRY_POINT, *arguments)
+        command = config.java_command(installation, self._folder_tag(), ENTRY_POINT, *arguments)
         # Running in its home keeps that folder's number from being reused.
         process = _detach(command, self.home, self._console, config.java_environment(self.home))
         self._watch(process, idle_seconds)
-        if listing:
-            archiving = _python("classes", installation, listing, process.pid)
-            _detach(archiving, listing.parent, listing.with_name("log"))
         return process
 
     def _watch(self, process: psutil.Process, idle_seconds: float) -> None:
@@ -193,7 +188,8 @@ class PrivateServer:
             (self.home / STAYS_UP).touch()
             return
         (self.home / STAYS_UP).unlink(missing_ok=True)
-        command = _python("idle", self.folder, process.pid, idle_seconds)
+        arguments = map(str, (self.folder, process.pid, idle_seconds))
+        command = [sys.executable, "-m", "riskgraph.store.server.idle", *arguments]
         _detach(command, self.home, self._console.with_name("idle.log"))
 
     def _becomes_ready(self, process: psutil.Process) -> bool:
@@ -222,10 +218,6 @@ def wake_server(folder: Path, new: bool = False) -> bool:
         return False
     server.wake()
     return True
-
-
-def _python(module: str, *arguments: object) -> list[str]:
-    return [sys.executable, "-m", f"riskgraph.store.server.{module}", *map(str, arguments)]
 
 
 def _detach(
