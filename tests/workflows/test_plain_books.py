@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from riskgraph import RiskgraphError
+from riskgraph.pipeline.migrations import FORMAT
 from workflows.projects import PLAIN, answer, plain_loans, project, query, read, refusal, run
 
 
