@@ -46,6 +46,7 @@ def on_graph(project):
 @pytest.mark.parametrize("at_once", [0, 10])
 def test_scores_reach_the_graph_and_stale_ones_are_cleared(project, monkeypatch, at_once):
     monkeypatch.setattr(scores, "TIES_AT_ONCE", at_once)
+    monkeypatch.setattr(scores, "FIRST_TIES_AT_ONCE", at_once)
     monkeypatch.setattr(tie_scores, "BATCH_SOURCES", 1)
     publish(project.db, MARCH, *scored(0.1))
     everything = ["L1", "L2", "A", "B", "APAID", "ALINKED", "AB", "BA"]
@@ -108,7 +109,8 @@ def test_only_what_differs_is_written_and_the_users_own_ties_stay(project):
     )
 
     def changed(level, count=2):
-        return sum(tie_scores.put_tie_scores(project.db, *scored(level, count)[1:], None))
+        with project.db.transaction() as transaction:
+            return sum(tie_scores.put_tie_scores(transaction, *scored(level, count)[1:], None))
 
     assert [changed(0.1), changed(0.1), changed(0.2), changed(0.2, count=1)] == [4, 0, 4, 2]
     own = "MATCH ()-[r WHERE r.own > 0]->() RETURN properties(r) ORDER BY r.own"

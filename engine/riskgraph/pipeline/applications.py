@@ -80,7 +80,7 @@ def application_model(scorer: "Scorer") -> ApplicationModel:
 def _known_book(scorer: "Scorer", shown: "Scorer") -> KnownBook:
     view, book, standing = scorer.view, shown.view.book, None
     if scorer.contagion is not None:
-        parties = shown.network_table("parties", book.date)
+        parties = shown.parties(book.date)
         standing = PartyTable.of(parties[["community", "contagion"]].astype(float))
     status, limited = view.status, scorer is not shown and ages_quickly(view)
     calendar = Calendar(
@@ -120,7 +120,7 @@ class LiveTies(Mapping[str, Ties]):
         parties = scorer.party_features(date)
         with_stranger = pd.Series([*parties.index, None], dtype="str")
         features = for_rows(with_stranger, parties).drop(columns=BORROWER)
-        blame = scorer.network_table("blame", date) if scorer.blames else None
+        blame = scorer.blame(date) if scorer.blames else None
         return Ties(PartyTable(parties.index.tolist(), arrays(features)), blame)
 
     def __iter__(self) -> Iterator[str]:

@@ -33,20 +33,26 @@ class NetworkTables(NamedTuple):
     blame: pd.DataFrame
 
 
-def network_tables_of(contagion: Contagion, inputs: CascadeInputs, date: Date) -> NetworkTables:
-    """The parties, ties and counterparty risks on a date, named by id."""
+def parties_of(contagion: Contagion, inputs: CascadeInputs, date: Date) -> pd.DataFrame:
+    """The table `parties` on a date."""
     snapshot, state = inputs.at(date)
     cascade, ids = contagion.cascade, snapshot.parties.index
     network, rule = inputs.view.network, contagion.rule
     members = network.history(date, rule).members
     held = network.stabilities(date, rule, snapshot.parties["community"])
-    parties = pd.DataFrame(
+    return pd.DataFrame(
         {
             "community": members.astype("Int64").reindex(ids),
             "stability": held["member stability"],
             "contagion": cascade.contagion(snapshot, state),
         }
     )
+
+
+def ties_and_blame(contagion: Contagion, inputs: CascadeInputs, date: Date) -> list[pd.DataFrame]:
+    """The tables `ties` and `blame` on a date. They need no history of communities."""
+    snapshot, state = inputs.at(date)
+    cascade, ids = contagion.cascade, snapshot.parties.index
     # An applicant may be a party that has never borrowed.
     found = cascade.blame(snapshot, state, np.arange(len(ids)))
     days = np.round(state.failed_months[found["counterparty"]] * DAYS_PER_MONTH)
@@ -61,7 +67,7 @@ def network_tables_of(contagion: Contagion, inputs: CascadeInputs, date: Date) -
             "since": today - pd.to_timedelta(days, unit="D"),
         }
     ).join(found[["counterparty_pd", "probability", "share"]])
-    return NetworkTables(parties, _ties(snapshot, cascade.edges(snapshot, state)), blame)
+    return [_ties(snapshot, cascade.edges(snapshot, state)), blame]
 
 
 def relations(snapshot: Snapshot, edges: pd.DataFrame) -> pd.Series:

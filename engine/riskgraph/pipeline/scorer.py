@@ -28,7 +28,7 @@ from riskgraph.pipeline.decider import Decider
 from riskgraph.pipeline.drivers import Drivers
 from riskgraph.pipeline.explainer import Explainer
 from riskgraph.pipeline.features import FACTOR_GROUP, network_features, uses_ties
-from riskgraph.pipeline.network_tables import NetworkTables, network_tables_of
+from riskgraph.pipeline.network_tables import NetworkTables, parties_of, ties_and_blame
 from riskgraph.pipeline.origination import ApplicationModel
 from riskgraph.pipeline.overrides import with_overrides
 from riskgraph.pipeline.own_risk import chance_of
@@ -186,8 +186,7 @@ class Scorer:
         if self.model.target == "default":
             scores = with_overrides(scores, self.view.book, self.settings, applications=False)
         if self.contagion is not None:
-            parties = self._network_rows("parties", self.view.date, "id", rows["borrower"])
-            parties = parties.set_index("id").reindex(rows["borrower"])
+            parties = self.parties(self.view.date).reindex(rows["borrower"])
             scores["community"] = parties["community"].astype("Int64").array
             scores["contagion"] = parties["contagion"].fillna(0).to_numpy()
         if self.model.forecaster is not None:
@@ -221,7 +220,8 @@ class Scorer:
         parts = []
         if self.blames:
             for date, part in by_snapshot(rows):
-                blame = self._network_rows("blame", date, "party", part["borrower"])
+                blame = self.blame(date)
+                blame = blame[within(blame["party"], part["borrower"])]
                 parts.append(loans.loc[part.index].merge(blame, on="party"))
         return pd.concat(parts or [NO_BLAME], ignore_index=True)
 
@@ -253,26 +253,25 @@ class Scorer:
 
     def network_tables(self, date: Date) -> NetworkTables:
         """The network as users are shown it."""
-        return NetworkTables(*self._network_tables(date, ALL))
+        return NetworkTables(self.parties(date), *self.ties_and_blame(date))
 
-    def network_table(self, table: str, date: Date) -> pd.DataFrame:
-        """One of the `network_tables`, without reading the others."""
-        place = NetworkTables._fields.index(table)
-        return self._network_tables(date, slice(place, place + 1))[0]
+    def parties(self, date: Date) -> pd.DataFrame:
+        """The first of the `network_tables`."""
+        contagion = self.contagion
+        assert contagion is not None
+        return self._cached("parties", date, lambda: [parties_of(contagion, self.inputs, date)])[0]
 
-    def _network_rows(
-        self, table: str, date: Date, column: str, parties: pd.Series
-    ) -> pd.DataFrame:
-        """The rows of one of the network tables that are about these parties."""
-        rows = self.network_table(table, date).rename_axis("id").reset_index()
-        return rows[within(rows[column], parties)]
-
-    def _network_tables(self, date: Date, part: slice) -> list[pd.DataFrame]:
+    def ties_and_blame(self, date: Date, part: slice = ALL) -> list[pd.DataFrame]:
+        """The other two, or a `part` of them."""
         contagion = self.contagion
         assert contagion is not None
         return self._cached(
-            "network tables", date, lambda: network_tables_of(contagion, self.inputs, date), part
+            "ties and blame", date, lambda: ties_and_blame(contagion, self.inputs, date), part
         )
+
+    def blame(self, date: Date) -> pd.DataFrame:
+        """The last of them."""
+        return self.ties_and_blame(date, slice(1, None))[0]
 
     def party_features(self, date: Date) -> pd.DataFrame:
         """Neo4j does the as-of date's sums. Earlier ones are done in memory, as in training."""

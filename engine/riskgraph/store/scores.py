@@ -31,6 +31,8 @@ SEEN = ["days_past_due"]
 DECIMALS = 6
 # Up to this many ties and arrows change in the same transaction as the loans and parties.
 TIES_AT_ONCE = 600_000
+# A book's first run has no other to mix with, so more than this many are filled beforehand.
+FIRST_TIES_AT_ONCE = 50_000
 NOTHING = pd.DataFrame()
 
 
@@ -81,8 +83,7 @@ def publish(
     if current and current.as_of and run.as_of and run.as_of < current.as_of:
         db.write("store/put_run", **run.parameters(), current=False, scores=_history(scored()))
         return False
-    if len(ties) + len(arrows) > TIES_AT_ONCE and not runs(db):
-        # There is no other run to mix with, so the ties need not wait for the loans.
+    if len(ties) + len(arrows) > FIRST_TIES_AT_ONCE and not runs(db):
         sum(put_tie_scores(db, ties, arrows, day))
         with db.transaction() as transaction:
             _make_current(transaction, run, scored())

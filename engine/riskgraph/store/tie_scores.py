@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,16 @@ ARROW_SCORES = ["chance", "share", "relation"]
 ENDS = ["source", "target"]
 # Most ties' scores move a little every day, and rounding spares writing those again.
 DECIMALS = 3
-BATCH_SOURCES = 5_000
+BATCH_SOURCES = 2_500
 
 
 def put_tie_scores(
     to: Database | Transaction, ties: pd.DataFrame, arrows: pd.DataFrame, day: date | None
 ) -> Iterator[int]:
-    """Make these the only scored ties and the only arrows. Yields how many each batch changed.
+    """Make these the only scored ties and the only arrows.
+
+    In a transaction, it yields how many each batch changed. Otherwise each batch has its own, and
+    a few are written at once.
 
     Args:
         ties: `source` and `target` (party ids), `payment`, `kind`, and `TIE_SCORES`.
@@ -29,18 +32,41 @@ def put_tie_scores(
         day: Only the links in force on it are scored.
     """
     (sources,) = to.write("store/tie_sources")
-    for batch, _ in _batches(_scored(ties), [*ENDS, "sort"], sources["of_ties"]):
-        yield to.write("store/score_ties", **batch, day=day)[0]["changed"]
-    arrows = arrows.reindex(columns=[*ENDS, *ARROW_SCORES])
+    batches = _batches(_scored(ties), sources["of_ties"])
+    yield from _write(to, "store/score_ties", batches, day=day)
+    arrows = arrows.reindex(columns=[*ENDS, *ARROW_SCORES]).reset_index(drop=True)
     missing = np.ones(len(arrows), bool)
-    for batch, rows in _batches(arrows, ENDS, sources["of_arrows"]):
-        (answer,) = to.write("store/score_arrows", **batch)
-        missing[rows[answer["found"]]] = False
+    for batch in _batches(arrows, sources["of_arrows"]):
+        (answer,) = to.write("store/score_arrows", **batch.parameters())
+        missing[batch.rows.index[answer["found"]]] = False
         yield answer["changed"]
     new = arrows[missing]
-    for batch, rows in _batches(new, ENDS, new["source"].unique().tolist()):
-        to.write("store/create_arrows", **batch)
-        yield len(rows)
+    yield from _write(to, "store/create_arrows", _batches(new, new["source"].unique().tolist()))
+
+
+class _Batch(NamedTuple):
+    """Some parties, and the `rows` of the ties or arrows that start from them."""
+
+    sources: list[str]
+    rows: pd.DataFrame
+
+    def parameters(self) -> dict[str, Any]:
+        # Outside a map, lists of another length would have the server plan its query again.
+        scores = as_lists(self.rows)
+        places = _places([scores.pop(name) for name in [*ENDS, "sort"] if name in scores])
+        return {"batch": {"sources": self.sources, "places": places}, "new": scores}
+
+
+def _write(
+    to: Database | Transaction, query: str, batches: list[_Batch], **others: Any
+) -> Iterator[int]:
+    def parameters(batch: _Batch) -> dict[str, Any]:
+        return batch.parameters() | others
+
+    if isinstance(to, Database):
+        to.write_batches(query, batches, parameters, "Scoring the ties", repeatable=False)
+    else:
+        yield from (to.write(query, **parameters(batch))[0]["changed"] for batch in batches)
 
 
 def _scored(ties: pd.DataFrame) -> pd.DataFrame:
@@ -52,16 +78,12 @@ def _scored(ties: pd.DataFrame) -> pd.DataFrame:
     return ties[[*ENDS, *TIE_SCORES]].assign(sort=sort).sort_values("probability", kind="stable")
 
 
-def _batches(
-    table: pd.DataFrame, key: list[str], sources: list[str]
-) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
-    """A query's parameters for some of the `sources` at a time, and their rows of the table."""
+def _batches(table: pd.DataFrame, sources: list[str]) -> list[_Batch]:
     batch = pd.Index(sources, dtype="str").get_indexer(table["source"]) // BATCH_SOURCES
-    for number, start in enumerate(range(0, len(sources), BATCH_SOURCES)):
-        rows = np.flatnonzero(batch == number)
-        lists = as_lists(table.iloc[rows])
-        places = _places([lists.pop(name) for name in key])
-        yield {"sources": sources[start : start + BATCH_SOURCES], "places": places, **lists}, rows
+    return [
+        _Batch(sources[start : start + BATCH_SOURCES], table[batch == number])
+        for number, start in enumerate(range(0, len(sources), BATCH_SOURCES))
+    ]
 
 
 def _places(keys: list[list[str]]) -> dict[str, Any]:

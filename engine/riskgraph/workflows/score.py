@@ -163,18 +163,16 @@ def score_onto_graph(
     before the graph changes, and its result is returned too.
     """
     view, ties, arrows = scorer.view, pd.DataFrame(), pd.DataFrame()
-    parties = party_names(view.book).to_frame()
     if scorer.contagion is not None:
-        network = scorer.network_tables(view.date)
-        ties, arrows = network.ties, arrows_of(network.ties, network.blame)
-        parties = drawn_parties(network).join(parties, how="outer")
+        ties, blame = scorer.ties_and_blame(view.date)
+        arrows = arrows_of(ties, blame)
 
     def work() -> tuple[Scoring, Result | None, Scored]:
         scoring, groups = _score(scorer), groups_of(view, scorer.settings, scorer.position)
         result = before(scoring, groups) if before else None
         scoring.drivers.keep(view.folder, view.date, scoring.scores)
         log.info("Putting the scores on the graph")
-        return scoring, result, _for_graph(scorer, scoring.scores, groups, parties)
+        return scoring, result, _for_graph(scorer, scoring.scores, groups)
 
     with ThreadPoolExecutor(1) as thread:
         done = thread.submit(work)
@@ -247,15 +245,16 @@ def _stamped(scorer: Scorer, scores: pd.DataFrame) -> Scoring:
     return Scoring(scores.assign(**scorer.model.stamp(run.as_of)).astype(types), run, scorer.model)
 
 
-def _for_graph(
-    scorer: Scorer, scores: pd.DataFrame, groups: Groups, parties: pd.DataFrame
-) -> Scored:
+def _for_graph(scorer: Scorer, scores: pd.DataFrame, groups: Groups) -> Scored:
     """The loans and parties with their scores and their position."""
     told = scores[REASONS].to_numpy(object).tolist()
     reasons = pd.Series(
         [[why for why in row if isinstance(why, str)] for row in told], scores.index, object
     )
     loans = scores.assign(reasons=reasons).set_index("loan_id")
+    parties = party_names(scorer.view.book).to_frame()
+    if scorer.contagion is not None:
+        parties = drawn_parties(scorer.network_tables(scorer.view.date)).join(parties, how="outer")
     worst = by_borrower(scores, Grades(scorer.settings.model.grades))
     of_loans, of_parties = position_properties(scorer.position, groups.members)
     return Scored(

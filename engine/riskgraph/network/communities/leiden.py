@@ -117,11 +117,19 @@ def agreement(one: np.ndarray, other: np.ndarray) -> float:
     >>> agreement(np.array([0, 0, 1, 1, -1, -1]), np.array([1, 1, 0, 0, -1, -1]))
     1.0
     """
-    from sklearn.metrics import adjusted_rand_score
-
     if (one == NONE).all() or (other == NONE).all():
         return 0.0
-    return float(adjusted_rand_score(each_alone(one), each_alone(other)))
+    one, other = each_alone(one).astype(np.int64), each_alone(other)
+    first, second, both = map(_pairs_together, (one, other, one * (other.max() + 1) + other))
+    if first == second == both:
+        return 1.0
+    by_chance = first * second / (len(one) * (len(one) - 1) / 2)
+    return (both - by_chance) / ((first + second) / 2 - by_chance)
+
+
+def _pairs_together(community: np.ndarray) -> int:
+    sizes = np.unique(community, return_counts=True)[1]
+    return int((sizes * (sizes - 1) // 2).sum())
 
 
 def each_alone(community: np.ndarray) -> np.ndarray:
