@@ -11,27 +11,23 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from riskgraph.intake.project import read_settings
-from riskgraph.keys import within
 from riskgraph.models.grades import Grades
 from riskgraph.network.communities.history import publish_history
 from riskgraph.network.groups import Groups
-from riskgraph.network.wording import counterparty_names
 from riskgraph.pipeline.applications import application_rows
-from riskgraph.pipeline.columns import arrays
 from riskgraph.pipeline.drawing import arrows_of, drawn_parties, party_names
 from riskgraph.pipeline.overrides import by_borrower
-from riskgraph.pipeline.own_risk import chance_of
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.scorer import NO_BLAME, Scorer, Voted, open_scorer
+from riskgraph.pipeline.taking_apart import keep_workings, workings_of
 from riskgraph.pipeline.view import Target
 from riskgraph.pipeline.watchlist import ScoreDrivers
-from riskgraph.pipeline.workings import Workings, state_of
 from riskgraph.progress import counted, log
 from riskgraph.report.output import check_output, write_table
 from riskgraph.store.connection import connect
 from riskgraph.store.locks import locked
 from riskgraph.store.position import position_properties
-from riskgraph.store.reading import check_unchanged, read_catalog
+from riskgraph.store.reading import read_catalog
 from riskgraph.store.scores import HISTORY, Run, Scored, publish, read_scores, runs
 from riskgraph.timeline.asof import DateLike
 from riskgraph.workflows.exposures import groups_of
@@ -174,9 +170,14 @@ def score_onto_graph(
         log.info("Putting the scores on the graph")
         return scoring, result, _for_graph(scorer, scoring.scores, groups)
 
+    def keep(scoring: Scoring) -> None:
+        if scoring.voted:
+            workings = workings_of(scorer, scoring.voted, scoring.scores, scoring.note)
+            keep_workings(scorer, workings, by_default=as_of is None)
+
     with ThreadPoolExecutor(1) as thread:
         done = thread.submit(work)
-        kept = thread.submit(lambda: _keep_workings(scorer, done.result()[0], as_of is None))
+        kept = thread.submit(lambda: keep(done.result()[0]))
         run = Run(view.date, scorer.model.version)
         current = publish(view.db, run, lambda: done.result()[2], ties, arrows)
         scoring, result, _ = done.result()
@@ -192,37 +193,6 @@ def note_on(scorer: Scorer) -> str | None:
     """What a reader of the open loans' scores must know."""
     status = scorer.view.status
     return AT_OPENING if status.dated and not status.monitoring else None
-
-
-def workings_of(
-    scorer: Scorer, voted: Voted, scores: pd.DataFrame, note: str | None = None
-) -> Workings:
-    """All that is needed to explain these scores."""
-    model, drivers, named = scorer.model, voted.drivers, voted.drivers.counterparties
-    committee, phrases = model.committee, scorer.explainer.phrases
-    seen, binned = scorer.decider.widened(arrays(voted.X)), committee.binner.bins
-    facts: dict[str, Any] = {
-        "stamp": model.stamp((scorer.shown or scorer).view.date),
-        "cutoff": committee.cutoff,
-        "target": model.target,
-        "note": note,
-        "members": [{key: each[key] for key in ("member", "kind")} for each in committee.records],
-        "about": {name: phrases[name].subject for name in drivers.values},
-        "labels": {name: bins.labels(name) for name, bins in binned.items()},
-    }
-    members = pd.DataFrame(chance_of(committee.vote.member_log_odds(seen, len(scores))))
-    named = named.assign(who=counterparty_names(named) if len(named) else None).set_index("row")
-    return Workings(
-        facts,
-        scores=scores.drop(columns=list(facts["stamp"]), errors="ignore").reset_index(drop=True),
-        votes=members.rename(columns=str).assign(base=voted.votes.base),
-        values=pd.DataFrame(drivers.values),
-        bins=pd.DataFrame({n: bins.codes(pd.Series(seen[n])) for n, bins in binned.items()}),
-        contributions=drivers.contributions,
-        named=named.reindex(columns=["counterparty", "who", "in_default", "contribution"]),
-        blame=voted.blame(scores["pd"]).drop(columns="loan_id"),
-        names=party_names(scorer.view.book),
-    )
 
 
 def _score(scorer: Scorer) -> Scoring:
@@ -261,17 +231,3 @@ def _for_graph(scorer: Scorer, scores: pd.DataFrame, groups: Groups) -> Scored:
         loans.join(of_loans, how="outer"),
         parties.join(worst, how="outer").join(of_parties, how="outer"),
     )
-
-
-def _keep_workings(scorer: Scorer, scoring: Scoring, by_default: bool) -> None:
-    """Keep what `explain` needs, for each id that it would answer with one of these scores."""
-    view, scores = scorer.view, scoring.scores.reset_index(drop=True)
-    state = state_of(view.db, view.folder, scorer.model.version)
-    check_unchanged(view.db, view.book)
-    if scoring.voted is None or read_settings(view.folder) != scorer.settings:
-        return
-    # A loan's id comes before a borrower's, and a borrower's worst loan may be in default.
-    borrowers, failed = scores["borrower_id"], scorer.position.defaulted["borrower_id"]
-    borrowers = borrowers[~(within(borrowers, view.book.loans["id"]) | within(borrowers, failed))]
-    workings = workings_of(scorer, scoring.voted, scores, scoring.note)
-    workings.keep(view.folder, state, pd.concat([scores["loan_id"], borrowers]), by_default)

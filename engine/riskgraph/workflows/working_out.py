@@ -11,12 +11,13 @@ from riskgraph.keys import within
 from riskgraph.moments import DAY, end_of
 from riskgraph.pipeline.applications import application_rows
 from riskgraph.pipeline.scorer import Scorer, open_scorer
+from riskgraph.pipeline.taking_apart import workings_of
 from riskgraph.pipeline.view import Date, Target
 from riskgraph.pipeline.workings import Workings
 from riskgraph.timeline.asof import DateLike
 from riskgraph.timeline.position import DEFAULT
 from riskgraph.workflows.explanation import Explanation
-from riskgraph.workflows.score import REASONS, note_on, workings_of
+from riskgraph.workflows.score import REASONS, note_on
 
 # A mistyped id is compared with at most this many.
 MOST_SUGGESTED = 20_000
