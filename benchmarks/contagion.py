@@ -2,12 +2,12 @@
 
 python benchmarks/contagion.py                    every economy
 python benchmarks/contagion.py mixed delayed      these only
+python benchmarks/contagion.py --seeds 100 200    means over these seeds
 python benchmarks/contagion.py --ablation         also the cascade alone, one setting at a time
 
 Each economy is loaded and trained as a user would, on one private server, and judged on the test
 period of `train`. The *gap* runs from the AUC without the network to that of the generator's own
-probabilities. A few hundred defaults measure it only roughly, so it is also given as *expected*:
-with every test row counted as a default by its true probability, in place of what befell it.
+probabilities. Those know nothing of when a loan matures, so a model may close more than all of it.
 """
 
 import argparse
@@ -16,14 +16,14 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
 from other_economy import OtherEconomy
 from riskgraph import Portfolio
+from riskgraph.models.metrics import auc
 from riskgraph.network.cascade import Cascade
 from riskgraph.pipeline.contagion import Contagion, outcomes_seen
 from riskgraph.pipeline.features import network_features
@@ -45,8 +45,9 @@ ECONOMIES: dict[str, Callable[..., Economy | OtherEconomy]] = {
     "none": partial(generate, 3000, 40, contagion=0),
     "rewired": partial(generate, 3000, 40, rewired=True),
 }
+NO_CONTAGION = ["none", "rewired"]
 # With 100 simulated futures, the truth's own noise moves its AUC by 0.004.
-RUNS = 1000
+RUNS = 400
 VARIANTS = {
     "as trained": Cascade(),
     "0/1 seeds": Cascade(seeds="defaults"),
@@ -69,26 +70,11 @@ def true_pds(economy: Economy | OtherEconomy, found: Findings) -> pd.Series:
     return pd.concat(parts).reindex(rows.index)
 
 
-def auc(chance: pd.Series, score: pd.Series) -> float:
-    """The AUC of a score, where each row is a default with this `chance`."""
-    bad = np.repeat([1, 0], len(score))
-    return roc_auc_score(bad, np.tile(score, 2), sample_weight=np.append(chance, 1 - chance))
-
-
-def gap(found: Findings, truth: pd.Series) -> dict[str, object]:
+def aucs(found: Findings, truth: pd.Series) -> dict[str, float]:
     rows = found.held_out.rows
-    scores = rows["pd_without_network"], rows["pd"], truth
-    own, full, best = (auc(rows["label"], score) for score in scores)
-    low, middle, high = (auc(truth, score) for score in scores)
-    return {
-        "defaults": rows["label"].sum(),
-        "without": own,
-        "with": full,
-        "truth": best,
-        "closed": (full - own) / (best - own),
-        "expected": (middle - low) / (high - low),
-        "verdict": found.network_verdict(),
-    }
+    scores = {"without": rows["pd_without_network"], "with": rows["pd"], "truth": truth}
+    figures = {name: auc(rows["label"], score) for name, score in scores.items()}
+    return {"defaults": rows["label"].sum(), **figures}
 
 
 def ablation(folder: Path, found: Findings) -> dict[str, float]:
@@ -103,15 +89,15 @@ def ablation(folder: Path, found: Findings) -> dict[str, float]:
         rows, label, test = sample.rows, sample.labels(held_out=True), sample.split.test
         values = view.measure(rows).values
         values = values[values.columns.intersection(found.X.columns)]
-        aucs = {}
+        figures = {}
         for name, (edge_rule, cascade) in ways.items():
             contagion = Contagion.fit(view, edge_rule, rows, values, label, cascade)
             inputs = contagion.inputs(view, outcomes_seen(view, rows, label))
             network = network_features(rows[test], partial(contagion.party_features, inputs))
             chance = contagion.with_own_risk(network, values[test])["cascade pd"]
             own = contagion.priors.by_row(rows["borrower"][test], values[test])
-            aucs[name] = auc(rows["label"][test], chance if chance.any() else own)
-    return aucs
+            figures[name] = auc(rows["label"][test], chance if chance.any() else own)
+    return figures
 
 
 def empty(folder: Path) -> None:
@@ -119,27 +105,37 @@ def empty(folder: Path) -> None:
         session.run("MATCH (node) CALL (node) { DETACH DELETE node } IN TRANSACTIONS").consume()
 
 
-def compare(root: Path, names: list[str], seed: int, ablate: bool) -> None:
-    gaps, ablations = {}, {}
-    for name in names:
-        folder = root / name
-        folder.mkdir()
+def trained(economy: Economy | OtherEconomy, folder: Path) -> Findings:
+    """The findings of the one model that is judged: on open loans, unless the economy says."""
+    folder.mkdir()
+    economy.write(folder)
+    settings = folder / "riskgraph.toml"
+    if "\nscoring" not in (text := settings.read_text()):
+        settings.write_text(text.replace("[model]\n", '[model]\nscoring = "monitoring"\n'))
+    empty(folder)
+    Portfolio(folder).load()
+    return Portfolio(folder).train().findings
+
+
+def compare(root: Path, names: list[str], seeds: list[int], ablate: bool) -> None:
+    figures, ablations = {}, {}
+    for seed, name in product(seeds, names):
+        folder = root / f"{name}-{seed}"
         economy = ECONOMIES[name](seed=seed + list(ECONOMIES).index(name))
-        economy.write(folder)
-        empty(folder)
-        Portfolio(folder).load()
-        found = Portfolio(folder).train().findings
-        gaps[name] = gap(found, true_pds(economy, found))
-        if name in ("none", "rewired"):
-            gaps[name] |= {"closed": np.nan, "expected": np.nan}
-        elif ablate:
-            ablations[name] = ablation(folder, found)
-        print(name, gaps[name], ablations.get(name, ""), flush=True)
-    table = pd.DataFrame.from_dict(gaps, orient="index")
-    print(table.round(3).to_string())
-    print("Mean share of the gap:", table[["closed", "expected"]].mean().round(3).to_dict())
+        found = trained(economy, folder)
+        figures[name, seed] = aucs(found, true_pds(economy, found))
+        if ablate and name not in NO_CONTAGION:
+            ablations[name, seed] = ablation(folder, found)
+        print(name, seed, pd.Series(figures[name, seed]).round(3).to_dict(), flush=True)
+        print(" ", found.network_verdict(), flush=True)
+    table = pd.DataFrame(figures).T.groupby(level=0, sort=False).mean()
+    closed = (table["with"] - table["without"]) / (table["truth"] - table["without"])
+    table["closed"] = closed.drop(NO_CONTAGION, errors="ignore")
+    print(
+        table.round(3).to_string(), f"Mean share of the gap: {table['closed'].mean():.3f}", sep="\n"
+    )
     if ablations:
-        table = pd.DataFrame(ablations)
+        table = pd.DataFrame(ablations).T.groupby(level=0, sort=False).mean().T
         print(table.assign(mean=table.mean(axis=1)).round(3).to_string())
 
 
@@ -148,7 +144,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("economies", nargs="*", help=", ".join(ECONOMIES))
-    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[100])
     parser.add_argument("--ablation", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -162,7 +158,7 @@ def main() -> None:
                 NEO4J_PASSWORD=address.password,
             )
             names = options.economies or list(ECONOMIES)
-            compare(Path(name), names, options.seed, options.ablation)
+            compare(Path(name), names, options.seeds, options.ablation)
         finally:
             server.stop()
 
