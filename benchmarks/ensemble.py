@@ -1,6 +1,6 @@
 """The voting ensemble beside an optbinning scorecard, LightGBM and CatBoost, on the same splits.
 
-python benchmarks/ensemble.py auc [--seeds 3] [--sets hmeq heloc] [--models ...] [--cache FOLDER]
+python benchmarks/ensemble.py auc [--seeds 3] [--first-seed 0] [--sets ...] [--cache FOLDER]
 python benchmarks/ensemble.py rare [--seeds 3] [--sets ...]
 python benchmarks/ensemble.py speed [--rows 100000] [--scored 1000000]
 """
@@ -19,7 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 
-from datasets import DATASETS, SPECIAL_CODES, generated, split
+from datasets import DATASETS, GENERATED, SPECIAL_CODES, generated, split
 from riskgraph import SubFeatureBinner, VotingEnsemble
 from riskgraph.models.ensemble.scorecard import Scorecard
 from riskgraph.models.reasons import adverse_reasons
@@ -135,8 +135,8 @@ def level_when_rare(name: str, seed: int) -> dict[str, float]:
     return {"defaults": y.sum()} | levels | aucs
 
 
-def over_seeds(measure: Callable, sets: list[str], seeds: int) -> pd.DataFrame:
-    runs = list(product(sets, range(seeds)))
+def over_seeds(measure: Callable, sets: list[str], seeds: range) -> pd.DataFrame:
+    runs = list(product(sets, seeds))
     results = Parallel()(delayed(measure)(*run) for run in runs)
     return (
         pd.DataFrame(results, index=[name for name, _ in runs]).groupby(level=0, sort=False).mean()
@@ -171,8 +171,9 @@ def speed(rows: int, scored: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["auc", "rare", "speed"])
-    parser.add_argument("--sets", nargs="+", choices=DATASETS)
+    parser.add_argument("--sets", nargs="+", choices=DATASETS | GENERATED)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=[*PEERS, "ensemble"])
     parser.add_argument("--cache", help="a folder in which to keep the peers' scores")
     parser.add_argument("--jobs", type=int, default=2, help="splits worked on at once")
@@ -181,13 +182,14 @@ def main() -> None:
     options = parser.parse_args()
     if options.what == "speed":
         return speed(options.rows, options.scored)
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
     with parallel_config(n_jobs=options.jobs):
         if options.what == "rare":
             sets = options.sets or ["lending_club", "nigeria", "hmeq", "heloc", "italian_sme"]
-            table = over_seeds(level_when_rare, sets, options.seeds)
+            table = over_seeds(level_when_rare, sets, seeds)
         else:
             measure = partial(auc_of_each, options.models, options.cache)
-            table = over_seeds(measure, options.sets or list(DATASETS), options.seeds)
+            table = over_seeds(measure, options.sets or list(DATASETS), seeds)
             if "ensemble" in table:
                 table["lead"] = table["ensemble"] - table.filter(PEERS).max(axis=1)
     table.loc["mean"] = table.mean()

@@ -50,6 +50,7 @@ def test_against_brute_force(seed, calendar):
         late = (own["col_repaid"] - own["date"])[known_at(own["col_repaid"]) < row.moment]
         expected = {
             "latest dpd": by_date[-1],
+            "previous dpd": by_date[-2],
             "change in dpd": by_date[-1] - by_date[-2],
             "records": len(own) or nan,
             "days since the latest record": (row.moment - own["date"]).dt.total_seconds().min()

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from riskgraph import Scorecard
 from riskgraph.errors import InputError
 from riskgraph.features.measure import Measured
 from riskgraph.intake.settings import Default, Settings, ThinFile
+from riskgraph.models.metrics import auc
 from riskgraph.pipeline.directions import Directions
 from riskgraph.pipeline.priors import Priors
 from riskgraph.pipeline.registry import Registry
@@ -45,6 +47,19 @@ def test_a_column_binds_what_is_made_from_it():
     }
     assert "late_payments" in directions.bound and "income" not in directions.bound
     assert set(directions_of("churn", monotone=monotone).required.values()) == {"auto"}
+
+
+def test_a_change_goes_the_way_of_its_level_and_the_previous_value_makes_up_for_it():
+    random = np.random.default_rng(0)
+    latest, previous = random.normal(size=(2, 4000))
+    columns = {"latest": latest, "previous": previous, "change in": latest - previous}
+    values = pd.DataFrame({f"accounts: {name} margin": columns[name] for name in columns})
+    risk = -latest - previous
+    label = (random.logistic(size=4000) < risk - 2).astype(int)
+    monotone = directions_of().given(values, label)
+    assert monotone == {"accounts: change in margin": "descending"}
+    found = Scorecard(monotone=monotone).fit(values, label).predict_proba(values)[:, 1]
+    assert auc(label, found) > auc(label, risk) - 0.01
 
 
 def test_contagion_runs_one_way():

@@ -163,9 +163,10 @@ def _values(history: HistoryRecords, table: History) -> Measures:
         yield f"latest {column}", pd.Series(text), column
     for column in columns.select_dtypes("number").columns:
         values = past.arrange(columns[column])
-        latest = newest.highest(values)
+        latest, before = newest.highest(values), previous.highest(values)
         yield f"latest {column}", latest, column
-        yield f"change in {column}", latest - previous.highest(values), column
+        yield f"previous {column}", before, column
+        yield f"change in {column}", latest - before, column
         for months, window in recent.items():
             yield f"lowest {column} in {months} months", window.lowest(values), column
             yield f"highest {column} in {months} months", window.highest(values), column

@@ -119,6 +119,7 @@ AT_OPENING: Phrases = {
 
 NO_RECORD: Words = {"blank": "there is no recent record in {table}", "blank_fact": "{table}"}
 NO_VALUE: Words = {"blank": "there is no recent {column} on record", "blank_fact": "{table}"}
+NO_EARLIER: Words = NO_VALUE | {"blank": "there is no earlier {column} to compare with"}
 _recorded: Callable[..., Phrase] = partial(Phrase.of, fact="{column}", **NO_VALUE)
 HISTORY: Phrases = {
     "days since the latest record": _time(
@@ -177,13 +178,8 @@ HISTORY: Phrases = {
         }.items()
     },
     "latest {column}": _recorded("{column}"),
-    "change in {column}": _change(
-        "{column}",
-        "{column}",
-        "since the record before",
-        blank="there is no earlier {column} to compare with",
-        blank_fact="{table}",
-    ),
+    "previous {column}": Phrase.of("{column} in the record before", "{column}", **NO_EARLIER),
+    "change in {column}": _change("{column}", "{column}", "since the record before", **NO_EARLIER),
 }
 
 NO_EVENT: Words = {"blank": "no {table} are on record", "blank_fact": "{table}"}

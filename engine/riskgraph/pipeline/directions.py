@@ -17,6 +17,7 @@ from riskgraph.intake.settings import Settings, ThinFile
 from riskgraph.models.arrears import arrears_direction
 from riskgraph.models.binning.binner import SubFeatureBinner
 from riskgraph.models.ensemble.directions import choose_directions
+from riskgraph.models.ensemble.probe import CLEAR
 from riskgraph.models.ensemble.regressions import fit_binner
 from riskgraph.models.monotone import OPPOSITE, SIGNS
 from riskgraph.models.rows import Rows
@@ -29,6 +30,8 @@ from riskgraph.timeline.loan_status import UNLABELLED
 # The layers whose features are a user's column, or a plain summary of one.
 FROM_COLUMNS = ("loan", "borrower", "history", "earlier loans")
 CONTAGION_GROUPS = ("cascade", "neighbourhood risk")
+CHANGE = ": change in "
+FOLLOWS = "It goes the way of the latest value's trend, if that is clear"
 SET, ARREARS, CONTAGION = "It is set in [monotone]", "It measures arrears", "It measures contagion"
 AGE = "Being older never counts against a person"
 NESTED = "It has a model of the application inside it, which a scorecard could not show"
@@ -103,6 +106,18 @@ class Directions:
         }
         return {name: way for name, way in ways.items() if way and way != "auto"}
 
+    def given(self, values: pd.DataFrame, label: np.ndarray) -> dict[str, str]:
+        """The `required` directions, and for a history's changes those of their latest values.
+
+        A rising margin is then never a reason to reject. What a poor record before it says, the
+        model can learn from the previous value.
+        """
+        known, ways = label != UNLABELLED, {}
+        for name in values.columns[values.columns.astype(str).str.contains(CHANGE)]:
+            if (level := name.replace(CHANGE, ": latest ", 1)) in values:
+                ways[name] = _clear_trend(values[level][known], label[known])
+        return {name: way for name, way in ways.items() if way} | self.required
+
     def chosen(self, rows: pd.DataFrame, values: pd.DataFrame, label: np.ndarray) -> dict[str, str]:
         """The direction of every own feature, for the priors and the vote to share."""
         known = (label != UNLABELLED) & (rows["weight"].to_numpy() > 0)
@@ -115,7 +130,11 @@ class Directions:
                 self.settings.model,
             )
             return choose_directions(
-                seen, binner, among(self.required, values), model.seed, model.kind == "scorecard"
+                seen,
+                binner,
+                among(self.given(values, label), values),
+                model.seed,
+                model.kind == "scorecard",
             )
 
     def of_network(self, groups: Mapping[str, str]) -> dict[str, Rule]:
@@ -141,7 +160,8 @@ class Directions:
         """Each `feature`, its `direction` and `why`. Those `in_factors` have a second effect."""
         rules, lines = self.rules | self.of_network(groups), []
         for name, direction in through_derived(fitted, self.slopes).items():
-            why = rules[name].why if name in rules else ""
+            why = FOLLOWS if CHANGE in name and direction in SIGNS else ""
+            why = rules[name].why if name in rules else why
             if name in in_factors and direction != "free":
                 direction, why = (
                     "free",
@@ -197,9 +217,19 @@ def _from_column(column: str, rule: Rule, measured: Measured) -> Iterator[tuple[
 
 def _of_summary(name: str, rule: Rule) -> Rule:
     """A change rises with the latest value and falls with the one before, so cannot be one-way."""
-    if ": change in " in name and rule.direction in (None, *SIGNS):
+    if CHANGE in name and rule.direction in (None, *SIGNS):
         return Rule("none", "It would reverse the direction of the earlier value")
     return rule
+
+
+def _clear_trend(column: pd.Series, label: np.ndarray) -> str | None:
+    """The way in which defaults run with a column's ranks, if by two standard errors."""
+    ranks = column.rank().to_numpy()
+    ranks, label = ranks[~np.isnan(ranks)], label[~np.isnan(ranks)]
+    if not (len(ranks) and np.ptp(ranks) and np.ptp(label)):
+        return None
+    rise = np.corrcoef(ranks, label)[0, 1] * np.sqrt(len(ranks))
+    return next((way for way, sign in SIGNS.items() if sign * rise >= CLEAR), None)
 
 
 def _regrouped(settings: Settings) -> dict[str, str]:

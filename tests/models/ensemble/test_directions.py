@@ -151,12 +151,3 @@ def test_one_more_delinquency_never_lowers_a_lending_club_pd(shared_data):
     assert (pd_of(model, X.assign(delinq_2yrs=X["delinq_2yrs"] + 1)) >= pd_of(model, X)).all()
     longer = X.assign(mths_since_last_delinq=X["mths_since_last_delinq"] + 12)
     assert (pd_of(model, longer) <= pd_of(model, X)).all()
-
-
-def test_a_change_never_works_against_its_level():
-    random = np.random.default_rng(0)
-    X = pd.DataFrame(random.normal(size=(1500, 2)), columns=["latest margin", "change in margin"])
-    y = random.logistic(size=1500) < X["change in margin"] - 2 * X["latest margin"] - 2
-    model = Scorecard().fit(X, y)
-    better = X.assign(**{"change in margin": X["change in margin"] + 1})
-    assert (pd_of(model, better) <= pd_of(model, X)).all()

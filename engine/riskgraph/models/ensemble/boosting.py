@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from riskgraph.models.boosting_library import import_lightgbm
 from riskgraph.models.ensemble.members import Member
-from riskgraph.models.ensemble.subsamples import Subsample, pooled_loss
+from riskgraph.models.ensemble.subsamples import Subsample, pooled_outcomes
 from riskgraph.models.ensemble.symmetric import Symmetric, SymmetricGrower
 from riskgraph.models.ensemble.trees import Trees
-from riskgraph.models.logistic import base_rate
+from riskgraph.models.logistic import base_rate, log_loss
 from riskgraph.models.rows import Rows
 from riskgraph.threads import side_by_side
 
@@ -42,7 +42,8 @@ _ALWAYS = {
 
 ROUNDS_PER_STEP = 10
 MOST_STEPS = 30
-PATIENCE = 2
+# An overrun ends at this many times the steps that gave the least loss, and PATIENCE steps more.
+OVERRUN, PATIENCE = 1.3, 1.5
 # A step that lowers the loss by a smaller share than this is not worth its time in scoring.
 NEGLIGIBLE_GAIN = 3e-4
 # Trees that still gain this much after the first steps have far to go, so their pace quickens.
@@ -119,9 +120,9 @@ class Booster:
         self._steps.append(self._grower.grow(rounds, pace))
         return self._steps[-1]
 
-    def member(self, steps: int | None = None) -> Member:
-        """The starting member with the trees of the first `steps`, by default all."""
-        trees = Trees.joined(self._steps[:steps])
+    def member(self, factor: float = 1.0) -> Member:
+        """The starting member with the trees added, times `factor`."""
+        trees = Trees.joined(self._steps).times(factor)
         return replace(self._start, trees=(trees,)) if len(trees.roots) else self._start
 
 
@@ -131,11 +132,13 @@ def average_member(rows: Rows) -> Member:
 
 
 def boosted_members(
-    subsamples: Sequence[Subsample], starts: Sequence[Member], shape: Shape
+    subsamples: Sequence[Subsample], starts: Sequence[Member], shape: Shape, overrun: bool = False
 ) -> list[Member]:
-    """Boost a member on each subsample, in step, while the pooled held-out loss falls.
+    """Boost a member on each subsample, in step, until the pooled held-out loss stops falling.
 
     Stopping each on its own held-out rows would be noisy, and would flatter it on those rows.
+    The trees are scaled down as far as those rows ask. Members that are to vote may `overrun` the
+    least loss: trees grow too sure before they stop learning to rank, and a vote evens out noise.
     """
 
     def begin(k: int) -> Booster:
@@ -143,22 +146,33 @@ def boosted_members(
         return Booster(its.seen, its.seen_matrix, starts[k], shape, its.seed, its.signs)
 
     def advance(k: int) -> np.ndarray:
-        return held[k] + boosters[k].grow(ROUNDS_PER_STEP, pace).log_odds(matrices[k])
+        return boosters[k].grow(ROUNDS_PER_STEP, pace).log_odds(matrices[k])
 
     each = range(len(subsamples))
     boosters = side_by_side(begin, each)
-    held = list(map(Subsample.held_log_odds, subsamples, starts))
     matrices = [
         starts[k].tree_matrix(s.held.frame, s.held_matrix) for k, s in enumerate(subsamples)
     ]
-    least, best_step, pace = np.inf, 0, 1.0
-    for step in range(MOST_STEPS):
-        held = side_by_side(advance, each)
-        loss = pooled_loss(subsamples, held)
-        if step >= STEADY_STEPS and loss < least * (1 - BRISK_GAIN):
+    held = pooled_outcomes(subsamples)
+    start = np.concatenate(list(map(Subsample.held_log_odds, subsamples, starts)))
+    added, least, best, pace, factor = np.zeros(len(start)), np.inf, 0, 1.0, 1.0
+    for steps in range(1, MOST_STEPS + 1):
+        added += np.concatenate(side_by_side(advance, each))
+        factor = _better_factor(factor, start, added, *held)
+        loss = log_loss(start + factor * added, *held)
+        if steps > STEADY_STEPS and loss < least * (1 - BRISK_GAIN):
             pace += QUICKENING
-        if loss < least * (1 - NEGLIGIBLE_GAIN * (step - best_step)):
-            least, best_step = loss, step
-        elif step - best_step >= PATIENCE:
+        if loss < least * (1 - NEGLIGIBLE_GAIN * (steps - best)):
+            least, best = loss, steps
+        elif not overrun or steps >= best * OVERRUN + PATIENCE:
             break
-    return [booster.member(best_step + 1) for booster in boosters]
+    return [booster.member(factor) for booster in boosters]
+
+
+def _better_factor(
+    factor: float, start: np.ndarray, added: np.ndarray, defaulted: np.ndarray, weight: np.ndarray
+) -> float:
+    """A step of Newton's towards the factor of `added` with the least loss, which is at most 1."""
+    probability, pull = expit(start + factor * added), weight * added
+    curvature = (pull * added * probability * (1 - probability)).sum() + 1e-9
+    return float(np.clip(factor + (pull * (defaulted - probability)).sum() / curvature, 0.1, 1))

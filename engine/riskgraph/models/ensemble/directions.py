@@ -73,8 +73,6 @@ class Survey:
         if len(required) == len(self.given):
             return required
         ways = {name: self._way(name) for name in self.given}
-        changes = _of_changes(ways)
-        ways |= changes
         defaults = self.rows.defaulted.sum()
         if min(defaults, len(self.rows) - defaults) >= FEWEST_OF_A_CLASS:
             gains = pd.Series({name: self.evidence[name].gain[ways[name]] for name in ways})
@@ -82,8 +80,7 @@ class Survey:
             kept.update(self.fixed)
             ways = {name: way if name in kept else "none" for name, way in ways.items()}
         chosen = {name: way for name, way in ways.items() if name not in required}
-        bound = {name: ways[name] for name in changes}
-        return ways | _bearable(chosen, self.evidence, self.probe) | bound | required
+        return ways | _bearable(chosen, self.evidence, self.probe) | required
 
     def gain(self, name: str) -> float:
         """The held-out log-likelihood that a feature adds in its direction."""
@@ -125,7 +122,7 @@ class Survey:
         return _one_way(self.evidence[name], self._trends.get(name))
 
     def _telling_alone(self) -> list[str]:
-        """The features with which the default rate clearly varies, by Benjamini and Hochberg.
+        """The features with which the default rate clearly varies, by Storey's q-values.
 
         Of several that say much the same, each adds little to the rest; yet none of them is noise.
         """
@@ -133,7 +130,11 @@ class Survey:
         chances = [
             chance_alone(matrix[:, columns], self.rows) for columns in ranks.columns.values()
         ]
-        return list(compress(ranks.columns, false_discovery_control(chances) <= FALSE_FINDS))
+        # Half of the noise has a chance over a half. The less there is, the less can be let in.
+        noise = min(2 * (1 + np.count_nonzero(np.greater(chances, 0.5))) / len(chances), 1)
+        return list(
+            compress(ranks.columns, noise * false_discovery_control(chances) <= FALSE_FINDS)
+        )
 
 
 def choose_directions(
@@ -146,30 +147,16 @@ def choose_directions(
 def _bearable(
     chosen: dict[str, str], evidence: dict[str, Evidence], probe: Probe
 ) -> dict[str, str]:
-    """Free the more doubtful half of the bound features while held-out rows object to the lot.
+    """Keep only the surest third of the bound features while held-out rows object to the lot.
 
     Directions that each cost little can cost much together, where features interact.
     """
     bound = [name for name in chosen if chosen[name] in SIGNS]
     bound.sort(key=lambda name: evidence[name].objection[chosen[name]])
     while bound and probe.objects_to(chosen):
-        half = len(bound) // 2
-        bound, chosen = bound[:half], chosen | dict.fromkeys(bound[half:], "free")
+        kept = len(bound) // 3
+        bound, chosen = bound[:kept], chosen | dict.fromkeys(bound[kept:], "free")
     return chosen
-
-
-def _of_changes(ways: Mapping[str, str]) -> dict[str, str]:
-    """A change goes the way of its latest value, lest a rising margin be given as a reason.
-
-    >>> _of_changes({"latest margin": "descending", "change in margin": "ascending"})
-    {'change in margin': 'descending'}
-    """
-    levels = {name: name.replace("change in ", "latest ", 1) for name in ways}
-    return {
-        name: ways[level]
-        for name, level in levels.items()
-        if level != name and ways.get(level) in SIGNS and ways[name] != "none"
-    }
 
 
 def _of_arrears(column: pd.Series, trend: Trend) -> str:

@@ -49,7 +49,7 @@ class Member:
     def log_odds(self, frame: pd.DataFrame, matrix: np.ndarray) -> np.ndarray:
         """The log-odds of rows whose ranks are at hand, as in training. `Vote` scores new loans."""
         total = np.full(len(matrix), self.intercept)
-        for at in np.flatnonzero(self.woe_slopes):
+        for at in np.flatnonzero(self.woe_slopes).tolist():
             total -= self.woe_slopes[at] * self._woe(frame, at)
         if len(self.rank_slopes):
             # Unlike BLAS, this gives equal rows equal sums wherever they stand.

@@ -28,12 +28,14 @@ from riskgraph.threads import side_by_side
 
 FOLDS = 3
 RIDGE = 50.0
-TREES = Symmetric(rate=0.2, depth=6)
+TREES = Symmetric(rate=0.2, depth=5, columns=0.6, cuts=16, least_split=2.0)
 STUMPS = Symmetric(rate=0.5, depth=1, columns=1.0)
 CLEAR = 2.0  # standard errors
 # Directions are given up if together they cost this much AUC, by this many standard errors.
 MATERIAL_AUC, LIKELY = 0.002, 1.0
+LEAST_ERROR = 0.5  # of a log-likelihood, so that a steady but trifling change is never clear
 SLOTS = 8
+FEW_ROWS = 5000  # with fewer, a first rise in the held-out loss is often chance
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ class Probe:
 
 def _fit(folds: list[Subsample], trees: Symmetric) -> list[Member]:
     starts = side_by_side(lambda s: rank_logistic(s.seen, s.seen_matrix, RIDGE, s.signs), folds)
-    return boosted_members(folds, starts, trees)
+    return boosted_members(folds, starts, trees, overrun=len(folds[0].seen) < FEW_ROWS)
 
 
 def _with_combinations(subsample: Subsample, combinations: Sequence[Combination]) -> Subsample:
@@ -193,4 +195,4 @@ def _evidence(by_use: np.ndarray, borrower: np.ndarray) -> Evidence:
 def _in_standard_errors(values: np.ndarray, borrower: np.ndarray) -> float:
     """The sum of the values over its standard error, with a borrower's rows counted as one."""
     sums = np.bincount(borrower, values)
-    return float(sums.sum() / np.sqrt(sums @ sums + 1e-12))
+    return float(sums.sum() / np.sqrt(sums @ sums + LEAST_ERROR**2))

@@ -11,6 +11,7 @@ from riskgraph.models.ensemble.boosting import Booster
 from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.ranks import Ranks
 from riskgraph.models.ensemble.subsamples import draw
+from riskgraph.models.ensemble.symmetric import Symmetric
 from riskgraph.models.estimator import DefaultClassifier, as_labels, two_classes
 from riskgraph.models.logistic import fit_logistic
 from riskgraph.models.raw_values import as_frame
@@ -23,16 +24,7 @@ RIGID = 1e9
 ROUNDS = 40
 # No rows are held out to stop on. A split's gain is about a chi-squared statistic, so a floor on
 # it lets the trees die away once only noise is left.
-SETTINGS = {
-    "learning_rate": 0.2,
-    "num_leaves": 16,
-    "max_bin": 63,
-    "lambda_l2": 3,
-    "max_depth": 8,
-    "min_data_in_leaf": 10,
-    "feature_fraction": 0.5,
-    "min_gain_to_split": 3.5,
-}
+TREES = Symmetric(rate=0.3, depth=5, columns=0.5, most_rows=8000, least_split=2.5)
 
 
 def quick_member(
@@ -51,7 +43,7 @@ def quick_member(
     member = Member(intercept, rank_slopes=slopes)
     if not trees:
         return member
-    booster = Booster(rows, matrix, member, SETTINGS, seed)
+    booster = Booster(rows, matrix, member, TREES, seed)
     booster.grow(ROUNDS // 2 if offset else ROUNDS)
     return booster.member()
 

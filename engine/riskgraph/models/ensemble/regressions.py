@@ -79,7 +79,7 @@ def rank_logistic(
     start: Member | None = None,
 ) -> Member:
     """A ridge regression on ranks, which is found sooner from the `start` of a similar one."""
-    near = start and (start.rank_slopes, start.intercept)
+    near = (start.rank_slopes, start.intercept) if start else None
     slopes, intercept = fit_logistic(
         matrix, rows.defaulted, rows.weight, ridge=ridge, signs=signs, start=near
     )

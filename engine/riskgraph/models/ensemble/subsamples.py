@@ -73,6 +73,10 @@ def pooled_calibration(
     subsamples: Sequence[Subsample], scores: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, float]:
     """Weights and an intercept for columns of log-odds, given on each subsample's held-out rows."""
+    return calibrate(np.vstack(scores), *pooled_outcomes(subsamples))
+
+
+def pooled_outcomes(subsamples: Sequence[Subsample]) -> tuple[np.ndarray, np.ndarray]:
+    """The outcome and the weight of every subsample's held-out rows."""
     defaulted = np.concatenate([subsample.held.defaulted for subsample in subsamples])
-    weight = np.concatenate([subsample.held.weight for subsample in subsamples])
-    return calibrate(np.vstack(scores), defaulted, weight)
+    return defaulted, np.concatenate([subsample.held.weight for subsample in subsamples])

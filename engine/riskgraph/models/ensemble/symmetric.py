@@ -24,8 +24,8 @@ class Symmetric(NamedTuple):
         The share of the columns that a level tries, and the cuts that it tries in each.
     most_rows
         The rows that a tree learns from. Those that are forecast worst are the likeliest to be in.
-    least_gain
-        What a level must gain, as about a chi-squared statistic.
+    least_split
+        What a leaf must gain to be split, as about a chi-squared statistic.
     """
 
     rate: float = 0.1
@@ -34,7 +34,7 @@ class Symmetric(NamedTuple):
     columns: float = 0.3
     cuts: int = 10
     most_rows: int = 12_000
-    least_gain: float = 0.0
+    least_split: float = 0.0
 
 
 class _State(NamedTuple):
@@ -78,7 +78,7 @@ class SymmetricGrower:
         from riskgraph.models.ensemble.symmetric_kernels import grow_trees
 
         shape = self._shape._replace(rate=pace * self._shape.rate)
-        nodes, starts = grow_trees(self._state, shape, rounds, self._random.integers(2**30))
+        nodes, starts = grow_trees(self._state, shape, rounds, int(self._random.integers(2**30)))
         left = nodes["left"] + np.repeat(starts[:-1], np.diff(starts))
         splits = left != np.arange(len(left))
         threshold = self._edges[nodes["column"], nodes["cut"]]

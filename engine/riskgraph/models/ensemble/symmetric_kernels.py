@@ -10,20 +10,23 @@ BINS = 256
 HALF = 32
 LARGEST_SUM = 2.0**29
 # A row goes to the node `left`, or to the next if its bin of `column` is past `cut`. A leaf leads
-# to itself. The values under a node lie from `low` to `high`, which keeps the tree monotone.
+# to itself. `levels` has a bit for each level that split the way to a node, and `turns` has it if
+# the way went right there.
 NODE = np.dtype(
-    [(name, np.uint32) for name in ("left", "column", "cut")]
-    + [(name, np.float64) for name in ("value", "weight", "low", "high")],
+    [(name, np.uint32) for name in ("left", "column", "cut", "levels", "turns")]
+    + [(name, np.float64) for name in ("value", "weight")],
     align=True,
 )
 # A leaf's value is drawn towards this share of its parent's, and not towards zero.
 INHERITED = 0.7
 # Columns are tried in proportion to the mean gain so far, plus this many times their own.
 FOCUS = 2.0
+POOLINGS = 8
 GOLDEN = (5**0.5 - 1) / 2
 
 # Without wrappers for Python, a function compiles in half the time.
-inner: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")
+_UNWRAPPED: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner: Any = njit(error_model="numpy", **_UNWRAPPED)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -33,13 +36,16 @@ def grow_trees(state: Any, shape: Any, rounds: int, seed: int) -> tuple[np.ndarr
     nodes, starts = np.empty(rounds << (shape.depth + 1), NODE), np.zeros(rounds + 1, np.int64)
     for k in range(rounds):
         tree, at, size = nodes[starts[k] :], np.zeros(len(state.odds), np.uint32), np.int64(1)
-        _make_leaf(tree, size - 1, 0.0, 1.0, -np.inf, np.inf)
-        sample = _sample(state, shape)
-        for _ in range(shape.depth):
-            size = _add_level(state, shape, tree, size, at, sample)
+        _make_leaf(tree, size - 1, 0.0, 1.0, size - 1, size - 1)
+        sample, rising, falling = _sample(state, shape), 0, 0
+        for level in range(shape.depth):
+            size, sign = _add_level(state, shape, tree, size, at, sample, 1 << level)
+            rising, falling = rising | (sign > 0) << level, falling | (sign < 0) << level
             for row in range(len(at)):
                 node = tree[at[row]]
                 at[row] = node.left + (state.bins[row, node.column] > node.cut)
+        if rising or falling:
+            _make_monotone(tree[:size], rising, falling)
         factor = np.empty(size)
         for place in range(size):
             tree[place].value *= shape.rate
@@ -98,8 +104,10 @@ def _candidates(state: Any, shape: Any) -> tuple[np.ndarray, ...]:
 
 
 @inner
-def _add_level(state: Any, shape: Any, tree: Any, size: int, at: np.ndarray, sample: Any) -> int:
-    """Split the leaves at the one cut that gains most over them all. Returns the new size."""
+def _add_level(
+    state: Any, shape: Any, tree: Any, size: int, at: np.ndarray, sample: Any, bit: int
+) -> tuple[int, int]:
+    """Split the leaves at the cut that gains most in all. Returns the size and the cut's sign."""
     (rows, pulls, unit), (columns, slices, first) = sample, _candidates(state, shape)
     slot, leaves, count = np.empty(size, np.uint32), np.empty(size, np.uint32), 0
     for k in range(size):
@@ -111,22 +119,22 @@ def _add_level(state: Any, shape: Any, tree: Any, size: int, at: np.ndarray, sam
         for j in range(len(columns)):
             sums[leaf, slices[j, state.bins[row, columns[j]]]] += pull
 
-    gains, best, chosen, top = np.zeros(first[-1]), -1, 0, shape.least_gain
+    gains, best, chosen, top = np.zeros(first[-1]), -1, 0, 0.0
     for j in range(len(columns)):
         sign, end = state.signs[columns[j]], first[j + 1] - 1
         for leaf in range(count):
             for cut in range(first[j], end):
                 sums[leaf, cut + 1] += sums[leaf, cut]
             node, whole = tree[leaves[leaf]], sums[leaf, end]
-            before = _fit(whole, unit, node, shape.ridge)[2]
+            needed = _fit(whole, unit, node, shape.ridge)[2] + shape.least_split
             for cut in range(first[j], end):
-                allowed, left, right = _sides(sums[leaf, cut], whole, unit, node, shape.ridge, sign)
-                gains[cut] += left[2] + right[2] - before if allowed else 0.0
+                fits = _sides(sums[leaf, cut], whole, unit, node, shape.ridge, sign)
+                gains[cut] += max(fits[0] - needed, 0.0)
         for cut in range(first[j], end):
             if gains[cut] > top:
                 best, chosen, top = cut, j, gains[cut]
     if best < 0:
-        return size
+        return size, 0
 
     column, end, last = columns[chosen], first[chosen + 1] - 1, 0
     sign = state.signs[column]
@@ -135,22 +143,21 @@ def _add_level(state: Any, shape: Any, tree: Any, size: int, at: np.ndarray, sam
         last += 1
     for leaf in range(count):
         node, whole = tree[leaves[leaf]], sums[leaf, end]
-        allowed, left, right = _sides(sums[leaf, best], whole, unit, node, shape.ridge, sign)
-        if allowed:
+        saved, left, right = _sides(sums[leaf, best], whole, unit, node, shape.ridge, sign)
+        if saved > _fit(whole, unit, node, shape.ridge)[2] + shape.least_split:
             node.column, node.cut, node.left = column, last, size
-            middle = (left[0] + right[0]) / 2
-            for side, (value, weight, _) in ((-sign, left), (sign, right)):
-                low, high = middle if side > 0 else node.low, middle if side < 0 else node.high
-                _make_leaf(tree, size, value, weight, low, high)
-                size += 1
-    return size
+            _make_leaf(tree, size, left[0], left[1], node.levels + bit, np.int64(node.turns))
+            _make_leaf(tree, size + 1, right[0], right[1], node.levels + bit, node.turns + bit)
+            size += 2
+    return size, sign
 
 
 @inner
 def _sides(below: int, whole: int, unit: float, node: Any, ridge: float, sign: int) -> tuple:
-    """Whether a leaf may be split so, with rows on each side and in order, and each side's fit."""
+    """What a split's two sides save, unless they go against the sign, and the fit of each."""
     left, right = _fit(below, unit, node, ridge), _fit(whole - below, unit, node, ridge)
-    return (below != 0) & (below != whole) & (sign * (right[0] - left[0]) >= 0), left, right
+    allowed = (below != 0) & (below != whole) & (sign * (right[0] - left[0]) >= 0)
+    return left[2] + right[2] if allowed else -np.inf, left, right
 
 
 @inner
@@ -158,13 +165,38 @@ def _fit(pull: int, unit: float, node: Any, ridge: float) -> tuple[float, float,
     """The best value for some of a node's rows, their curvature, and twice the loss it saves."""
     gradient, curvature = (pull >> HALF) * unit, (pull & (2**HALF - 1)) * unit
     prior = INHERITED * node.value
-    value = min(max((gradient + ridge * prior) / (curvature + ridge), node.low), node.high)
+    value = (gradient + ridge * prior) / (curvature + ridge)
     saved = value * (2 * gradient - value * curvature) - ridge * (value - prior) ** 2
     return value, curvature, saved
 
 
 @inner
-def _make_leaf(tree: Any, k: int, value: float, weight: float, low: float, high: float) -> None:
+def _make_leaf(tree: Any, k: int, value: float, weight: float, levels: int, turns: int) -> None:
     node = tree[k]
     node.left, node.column, node.cut = k, 0, BINS - 1
-    node.value, node.weight, node.low, node.high = value, weight, low, high
+    node.value, node.weight, node.levels, node.turns = value, weight, levels, turns
+
+
+@inner
+def _make_monotone(tree: Any, rising: int, falling: int) -> None:
+    """Put in order all leaves that differ only in their turn at a level with a sign.
+
+    Those out of order are pooled some times. Then the higher is raised until none is left.
+    """
+    pairs, count = np.empty((len(tree) ** 2 // 4 + 1, 2), np.uint32), 0
+    for a in range(len(tree)):
+        if tree[a].left == a:
+            up = (rising & ~np.int64(tree[a].turns)) | (falling & np.int64(tree[a].turns))
+            for b in range(len(tree)):
+                differ = np.int64((tree[a].turns ^ tree[b].turns) & tree[a].levels & tree[b].levels)
+                pairs[count, 0], pairs[count, 1] = a, b
+                count += (tree[b].left == b) & (differ & up != 0) & (differ & (differ - 1) == 0)
+    sweep, settled = 0, False
+    while not settled:
+        sweep, settled = sweep + 1, True
+        for k in range(count):
+            low, high = tree[pairs[k, 0]], tree[pairs[k, 1]]
+            if low.value > high.value:
+                share = (high.weight + 1) / (low.weight + high.weight + 2) * (sweep <= POOLINGS)
+                low.value = high.value = low.value + share * (high.value - low.value)
+                settled = False

@@ -29,6 +29,8 @@ from riskgraph.threads import side_by_side
 # A lead in AUC of fewer standard errors than this is a tie, and a tie goes to the blend.
 CLEAR_LEAD = 2.0
 MANY_CATEGORIES = 12
+# Trees that learn from more rows than this gain too little from an overrun to be worth its time.
+FEW_ROWS = 12_000
 
 
 class VotingEnsemble(Committee):
@@ -137,7 +139,7 @@ def _fit_kinds(
 
     def boosted(starts: list[Member], shape: Shape) -> list[Member]:
         starts = list(map(_with_groups, starts, on_bins))
-        return boosted_members(subsamples, starts, shape)
+        return boosted_members(subsamples, starts, shape, len(subsamples[0].seen) < FEW_ROWS)
 
     return {
         "scorecard": on_bins,

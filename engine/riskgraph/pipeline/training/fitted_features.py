@@ -60,7 +60,7 @@ class FittedFeatures:
         """Learn the groups and, with an edge `rule`, the priors and the cascade."""
         groupings, weight = Groupings(view.settings), rows["weight"]
         grouped = groupings.fit_transform(values, label, view.book, weight, rows["borrower"])
-        contagion, monotone = None, directions.required
+        contagion, monotone = None, directions.given(values, label)
         if rule is not None:
             monotone = directions.chosen(rows, values, label)
             # Without dates a loan's outcome must not reach its own prior, even by a direction.
