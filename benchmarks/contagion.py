@@ -25,8 +25,9 @@ from other_economy import OtherEconomy
 from riskgraph import Portfolio
 from riskgraph.models.metrics import auc
 from riskgraph.network.cascade import Cascade
-from riskgraph.pipeline.contagion import Contagion, outcomes_seen
+from riskgraph.pipeline.cascade_inputs import outcomes_seen
 from riskgraph.pipeline.features import network_features
+from riskgraph.pipeline.training.cascade_fitting import fit_contagion
 from riskgraph.pipeline.training.findings import Findings
 from riskgraph.pipeline.training.sample import draw_sample
 from riskgraph.pipeline.view import BookView
@@ -91,7 +92,7 @@ def ablation(folder: Path, found: Findings) -> dict[str, float]:
         values = values[values.columns.intersection(found.X.columns)]
         figures = {}
         for name, (edge_rule, cascade) in ways.items():
-            contagion = Contagion.fit(view, edge_rule, rows, values, label, cascade)
+            contagion = fit_contagion(view, edge_rule, sample.seen(True), values, {}, None, cascade)
             inputs = contagion.inputs(view, outcomes_seen(view, rows, label))
             network = network_features(rows[test], partial(contagion.party_features, inputs))
             chance = contagion.with_own_risk(network, values[test])["cascade pd"]

@@ -7,7 +7,7 @@ import pytest
 from riskgraph import Portfolio
 from riskgraph.intake.project import read_settings
 from riskgraph.network.ties.edge_rule import EdgeRule
-from riskgraph.pipeline.contagion import NOBODY, CascadeInputs
+from riskgraph.pipeline.cascade_inputs import NOBODY, CascadeInputs
 from riskgraph.pipeline.neighbours import party_attributes
 from riskgraph.pipeline.priors import Priors
 from riskgraph.pipeline.protection import find_protected

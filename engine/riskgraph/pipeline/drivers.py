@@ -93,7 +93,7 @@ class Reasoner:
         own, sources = risk.refitted(seen, borrowers), [*risk.vote.names, cascade.contagion]
         chance = seen[cascade.contagion] if cascade.used else zeros
         parts = cascade_parts(own.contributions, own.base, chance, cascade.usual)
-        if risk.power and risk.horizon and MONTHS_LEFT in seen:
+        if risk.horizon and MONTHS_LEFT in seen:
             sooner = risk.power * np.log(open_share(seen, risk.horizon))
             parts, sources = np.column_stack([parts, sooner]), [*sources, MONTHS_LEFT]
         parts[np.isnan(seen[cascade.name])] = 0

@@ -7,7 +7,8 @@ import pandas as pd
 
 from riskgraph.moments import DAYS_PER_MONTH, TIME
 from riskgraph.network.snapshot import Snapshot
-from riskgraph.pipeline.contagion import CascadeInputs, Contagion
+from riskgraph.pipeline.cascade_inputs import CascadeInputs
+from riskgraph.pipeline.contagion import Contagion
 from riskgraph.pipeline.view import Date
 
 

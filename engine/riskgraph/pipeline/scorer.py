@@ -17,13 +17,9 @@ from riskgraph.keys import within
 from riskgraph.models.ensemble.vote import Votes, median_member
 from riskgraph.network.cache import ALL, TableCache
 from riskgraph.pipeline.applications import application_model
+from riskgraph.pipeline.cascade_inputs import CascadeInputs, outcomes_seen
 from riskgraph.pipeline.columns import WHOLE, arrays, frame_of
-from riskgraph.pipeline.contagion import (
-    CascadeInputs,
-    Contagion,
-    by_snapshot,
-    outcomes_seen,
-)
+from riskgraph.pipeline.contagion import Contagion, by_snapshot
 from riskgraph.pipeline.decider import Decider
 from riskgraph.pipeline.drivers import Drivers
 from riskgraph.pipeline.explainer import Explainer

@@ -1,5 +1,6 @@
 """`train`: fit, test and save the models, and say how they did."""
 
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -80,7 +81,8 @@ class Training:
         labels = found.table.filter(like="label").astype("Int64")
         table = found.table.assign(**labels.mask(labels < 0), held_out_pd=found.held_out.rows["pd"])
         view = found.features.view
-        with connect(view.folder) as db:
+        # Training measured the network's dropped groups only where it judged them.
+        with connect(view.folder) if found.network else nullcontext(view.db) as db:
             X = replace(found.features, view=replace(view, db=db)).table().X
         return table.join(X.rename(columns={name: f"{name} (feature)" for name in table}))
 

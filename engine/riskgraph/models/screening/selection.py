@@ -19,8 +19,9 @@ from riskgraph.threads import side_by_side
 # Up to ten are tried, and neighbours fail together, so each must pass a one-sided test at 1%.
 LEAST_GAIN = 0.001
 LEAST_ERRORS = 2.3
-# Once one has passed, the network is known not to be noise, and the others are tested at 10%.
-LATER_ERRORS = 1.28
+# Once one has passed, the network is known not to be noise, and the others need only seem to help.
+# A useless group lowers the AUC a little, so that is bar enough.
+LATER_ERRORS = 0.5
 
 FOLDS = 3
 
@@ -106,7 +107,7 @@ def choose_groups(
 
     Groups in `must_prove` are tried after the others. Those of them that are `proven` have passed
     a test of their own: they come first, and any gain will do. Of the rest, the first needs a
-    `clear` gain and later ones a likely one; those that fail alone are tried once more together.
+    `clear` gain and later ones a likely one; if none is clear, they are tried once more together.
 
     Returns a row for each `group`: its number of `features`, its `gain` over what had been kept
     when it was tried, that gain in `standard_errors`, and whether it is `kept`. Groups that were
@@ -117,11 +118,7 @@ def choose_groups(
     network = [group for group in groups if group in must_prove]
     search.one_by_one([group for group in network if group in proven], _any_gain, _any_gain)
     doubtful = [group for group in network if group not in proven]
-    if search.one_by_one(doubtful, clear, _likely):
-        verdicts = {group: search.verdicts[group] for group in doubtful}
-        near = [group for group, (gain, _, kept) in verdicts.items() if gain > 0 and not kept]
-        search.together(near, _likely)
-    else:
+    if not search.one_by_one(doubtful, clear, _likely):
         # All of them: to pick those that gained would let luck through the test.
         search.together(doubtful, clear)
     rows = [(group, len(groups[group]), *verdict) for group, verdict in search.verdicts.items()]
@@ -184,4 +181,4 @@ def _any_gain(gain: float, errors: float) -> bool:
 
 
 def _likely(gain: float, errors: float) -> bool:
-    return gain >= LEAST_GAIN / 2 and errors >= LATER_ERRORS
+    return errors >= LATER_ERRORS

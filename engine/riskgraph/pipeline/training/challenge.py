@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError
-from riskgraph.pipeline.contagion import outcomes_seen
+from riskgraph.pipeline.cascade_inputs import outcomes_seen
 from riskgraph.pipeline.pooling import pooled
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.saved_model import SavedModel

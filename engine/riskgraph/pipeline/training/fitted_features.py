@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.features.groupings import Groupings
+from riskgraph.network.cascade import Cascade
 from riskgraph.network.neighbours import Neighbours
 from riskgraph.network.similarity.features import SimilarityFeatures
 from riskgraph.network.ties.edge_rule import EdgeRule
-from riskgraph.pipeline.contagion import CascadeInputs, Contagion, outcomes_seen
+from riskgraph.pipeline.cascade_inputs import CascadeInputs, outcomes_seen
 from riskgraph.pipeline.directions import Directions, required_by
 from riskgraph.pipeline.features import (
     FACTOR_GROUP,
@@ -20,12 +21,13 @@ from riskgraph.pipeline.features import (
     FeatureTable,
     network_features,
 )
+from riskgraph.pipeline.training.cascade_fitting import fit_contagion
 from riskgraph.pipeline.view import BookView
 
 
 @dataclass(frozen=True)
 class FittedFeatures:
-    """A `pipeline` that was learned from those `rows` whose `label` is given.
+    """A `pipeline` that was learned from those `rows` that have a label.
 
     Attributes
     ----------
@@ -38,7 +40,6 @@ class FittedFeatures:
     pipeline: FeaturePipeline
     view: BookView
     rows: pd.DataFrame
-    label: np.ndarray
     values: pd.DataFrame
     grouped: pd.DataFrame
     directions: Directions
@@ -50,31 +51,33 @@ class FittedFeatures:
         view: BookView,
         rows: pd.DataFrame,
         values: pd.DataFrame,
-        label: np.ndarray,
         directions: Directions,
-        rule: EdgeRule | None,
         similarity: SimilarityFeatures | None,
-        neighbours: Neighbours | None,
-        trial: Contagion | None = None,
+        rule: EdgeRule | None = None,
+        neighbours: Neighbours | None = None,
+        trial: Cascade | None = None,
     ) -> Self:
         """Learn the groups and, with an edge `rule`, the priors and the cascade."""
-        groupings, weight = Groupings(view.settings), rows["weight"]
+        groupings, weight, label = (
+            Groupings(view.settings),
+            rows["weight"],
+            rows["label"].to_numpy(),
+        )
         grouped = groupings.fit_transform(values, label, view.book, weight, rows["borrower"])
         contagion, monotone = None, directions.given(values, label)
         if rule is not None:
             monotone = directions.chosen(rows, values, label)
             # Without dates a loan's outcome must not reach its own prior, even by a direction.
             bound = monotone if view.status.dated else directions.without_outcomes
-            contagion = Contagion.fit(
-                view, rule, rows, values, label, None, bound, neighbours, trial
-            )
+            contagion = fit_contagion(view, rule, rows, values, bound, trial)
+            contagion = replace(contagion, neighbours=neighbours or Neighbours())
         pipeline = FeaturePipeline(list(values.columns), groupings, contagion, similarity)
-        return cls(pipeline, view, rows, label, values, grouped, directions, monotone)
+        return cls(pipeline, view, rows, values, grouped, directions, monotone)
 
     @property
     def inputs(self) -> CascadeInputs:
         assert self.pipeline.contagion is not None
-        outcomes = outcomes_seen(self.view, self.rows, self.label)
+        outcomes = outcomes_seen(self.view, self.rows, self.rows["label"].to_numpy())
         return self.pipeline.contagion.inputs(self.view, outcomes)
 
     def table(

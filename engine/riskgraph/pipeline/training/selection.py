@@ -15,7 +15,8 @@ from riskgraph.features.measure import Measured
 from riskgraph.models.screening.selection import Validation, choose_groups, clear
 from riskgraph.moments import DAY
 from riskgraph.network.ties.edge_rule import EdgeRule
-from riskgraph.pipeline.contagion import CASCADE_PD, NOBODY
+from riskgraph.pipeline.cascade_inputs import NOBODY
+from riskgraph.pipeline.contagion import CASCADE_PD
 from riskgraph.pipeline.features import (
     FeaturePipeline,
     FeatureTable,

@@ -1,13 +1,13 @@
 """All of training that writes nothing: choose, fit, test on held-out loans, and refit."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from operator import call
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from riskgraph.features.calendar import calendar_features
 from riskgraph.features.ledger import coverage
 from riskgraph.features.measure import Measured
 from riskgraph.intake.settings import Settings
@@ -15,32 +15,25 @@ from riskgraph.models.cutoff.semi_supervised import SemiSupervisedCutoff
 from riskgraph.models.drift import Spread
 from riskgraph.models.grades import Grades
 from riskgraph.network.communities.history import CommunityHistory
-from riskgraph.network.neighbours import Neighbours
-from riskgraph.network.ties.edge_rule import EdgeRule
-from riskgraph.pipeline.contagion import NOBODY
-from riskgraph.pipeline.derived import check_unprotected, columns_behind, combinable
+from riskgraph.pipeline.derived import columns_behind, combinable
 from riskgraph.pipeline.directions import Directions, among
 from riskgraph.pipeline.explainer import Explainer
 from riskgraph.pipeline.features import (
     FACTOR_GROUP,
     FeaturePipeline,
     FeatureTable,
-    fit_similarity,
     uses_ties,
 )
-from riskgraph.pipeline.neighbours import choose_neighbours, defaults_cluster
 from riskgraph.pipeline.pooling import pooled, shares_pd
-from riskgraph.pipeline.protection import age_directions, find_protected
 from riskgraph.pipeline.reason_codes import check_reason_codes
 from riskgraph.pipeline.referrals import learn_familiar
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.training import selection
 from riskgraph.pipeline.training.estimator import fit_estimator
 from riskgraph.pipeline.training.findings import Findings, HeldOut, NetworkFindings
-from riskgraph.pipeline.training.fitted_features import FittedFeatures
 from riskgraph.pipeline.training.returns import ReturnStudy, study_returns
 from riskgraph.pipeline.training.sample import Sample
-from riskgraph.pipeline.training.screening import screen_columns
+from riskgraph.pipeline.training.trial import Trial, run_trial
 from riskgraph.pipeline.view import BookView, Date, Target
 from riskgraph.progress import log
 from riskgraph.threads import side_by_side
@@ -81,69 +74,22 @@ def run_study(
     """
     Grades(view.settings.model.grades)
     check_reason_codes(view.settings, view.book)
-    log.info("Measuring and screening %s rows", f"{len(sample.rows):,}")
-    measured = view.measure(sample.rows)
-    protection = find_protected(view, sample.rows, measured)
-    check_unprotected(measured, protection, view.settings)
-    view = protection.shielded(view, measured)
-    settings = view.settings
-    candidates = screen_columns(sample, protection.permitted(measured), settings)
-    dating = calendar_features(view.book, measured, settings)
-    values = measured.values[[name for name in candidates.columns if name not in dating]]
-    directions = Directions.of(measured, settings, target, age_directions(measured))
-
-    rule = neighbours = None
-    if graph and view.network.has_ties(view.date):
-        log.info("Learning which ties make an edge")
-        rule = view.network.learn_rule(rule_day)
-        if not view.status.dated and selection.outcomes_reach(view, sample, rule):
-            view = view.seeing(replace(view.visibility, outcomes=True))
-        snapshot, label = view.network.snapshot(rule_day, rule, NOBODY, False), sample.labels(True)
-        personal = protection.personal(measured)
-        neighbours = choose_neighbours(snapshot, sample.rows, values, label, personal)
-        clustered = view.status.dated or defaults_cluster(snapshot, sample.rows["borrower"], label)
-        directions = replace(directions, defaults_cluster=clustered)
-    fitted = _trial_features(view, sample, values, directions, graph, rule, neighbours)
-    tried = selection.rows_to_validate_on(sample)
-    offered = fitted.table(chosen=tried)
-    if selection.debtors_do_better(fitted, sample.rows[tried], offered):
-        rule = view.network.learn_rule(rule_day, debtors_only=True)
-        fitted = _trial_features(view, sample, values, directions, graph, rule, neighbours)
-        offered = fitted.table(chosen=tried)
-    if strict:
-        selection.check_names(view, measured, offered)
-    log.info("Validating groups of features")
-    trial, families = fitted.pipeline, selection.feature_layers(fitted.pipeline, offered, measured)
-    choice = selection.choose_features(view, sample.rows[tried], offered, families)
-    kept = {name: group for name, group in offered.network_groups.items() if name in choice.columns}
-    pairable = combinable(measured, protection, settings)
-
-    def test() -> tuple[FeatureTable, HeldOut]:
-        table = fitted.table(kept.values())
-        return table, _test(view, sample, table, choice, pairable)
-
-    def refit() -> tuple[FeaturePipeline, FeatureTable, SemiSupervisedCutoff]:
-        again = _final_features(fitted, sample, kept)
-        table = again.table(kept.values())
-        X = table.select(choice.columns)
-        return (
-            again.pipeline,
-            table,
-            fit_estimator(X, sample, settings, False, table.monotone, pairable),
-        )
-
+    trial = run_trial(view, sample, graph, target, rule_day, strict)
+    view, tried, values = trial.features.view, trial.features.pipeline, trial.features.values
+    settings, measured = view.settings, trial.measured
     log.info("Testing the model, and refitting it on every label")
-    steps: list[Any] = [test, refit, lambda: rule and view.network.history(view.date, rule)]
-    (table, held_out), (pipeline, final, estimator), history = side_by_side(call, steps)
-    X = final.select(choice.columns)
-    returns = None
+    steps: list[Any] = [partial(step, trial, sample) for step in (_test, _refit)]
+    steps.append(lambda: tried.contagion and view.network.history(view.date, tried.contagion.rule))
+    (tested_X, held_out), (pipeline, final, estimator), history = side_by_side(call, steps)
+    X, kept, returns = final.select(trial.choice.columns), trial.network_groups, None
     if settings.loans.return_ is not None:
         log.info("Comparing forecasts of return")
         matured, split = sample.whole_horizons()
         returns = study_returns(view.db, matured, values, split, settings, graph)
 
-    layers = selection.criterion_layers(settings.criteria, families, trial, measured)
-    inputs = _inputs(choice.columns, pipeline, FACTOR_GROUP in kept.values(), returns, measured)
+    layers = selection.criterion_layers(settings.criteria, trial.families, tried, measured)
+    similar = FACTOR_GROUP in kept.values()
+    inputs = _inputs(list(X), pipeline, similar, returns, measured)
     described = [name for name in inputs if measured.layer[name] in selection.BASE_LAYERS]
     model = SavedModel(
         target=target,
@@ -153,7 +99,7 @@ def run_study(
         visibility=view.visibility,
         pools=shares_pd(settings),
         pipeline=pipeline,
-        layers={name: layers[name] for name in choice.columns},
+        layers={name: layers[name] for name in X},
         network_groups=kept,
         needs=sorted({c for name in described for c in columns_behind(name, measured, settings)}),
         estimator_state=estimator.to_state(),
@@ -162,43 +108,43 @@ def run_study(
         spreads=_spreads(X, estimator, sample, settings),
     )
     model = replace(model, familiar=learn_familiar(model, sample.rows, X, measured))
-    tested = replace(trial, similarity=trial.similarity if FACTOR_GROUP in kept.values() else None)
-    tried = held_out.estimator.to_state()
-    before_refit = replace(model, pipeline=tested, estimator_state=tried, forecaster=None)
-    importance = Explainer(before_refit).importance(
-        table.X[sample.split.test], values, sample.rows["borrower"], measured.layer | layers
+    before_refit = replace(
+        model,
+        pipeline=tried if similar else replace(tried, similarity=None),
+        estimator_state=held_out.estimator.to_state(),
+        forecaster=None,
     )
-    is_network = choice.verdicts["group"].isin(set(offered.network_groups.values()))
-    undated = sorted({measured.source[name] for name in inputs if name in measured.undated})
-    if uses_ties(kept):
-        undated += [f"links: {links.name}" for links in settings.links if links.date is None]
+    importance = Explainer(before_refit).importance(
+        tested_X[sample.split.test], values, sample.rows["borrower"], measured.layer | layers
+    )
+    verdicts, of_network = trial.choice.verdicts, set(trial.offered.network_groups.values())
     findings = Findings(
         target=target,
         version=model.version,
         as_of=view.date,
         settings=settings,
         table=sample.table(),
-        X=table.X,
-        features=fitted,
+        X=tested_X,
+        features=trial.features,
         estimator=estimator,
         layers=model.layers,
         held_out=held_out,
         importance=importance,
         funnel=sample.funnel(view),
-        left_out=candidates.left_out,
-        protection=protection,
-        undated=undated if view.status.dated else [],
-        directions=_directions(directions, model, final),
-        groups=choice.verdicts.assign(network=is_network).astype({"kept": bool}),
-        validation=choice.method,
+        left_out=trial.left_out,
+        protection=trial.protection,
+        undated=_undated(trial, inputs) if view.status.dated else [],
+        directions=_directions(trial.features.directions, model, final),
+        groups=verdicts.assign(network=verdicts["group"].isin(of_network)).astype({"kept": bool}),
+        validation=trial.choice.method,
         network=_network_findings(view, pipeline, history),
         coverage=coverage(view.book, sample.rows) if settings.transactions else None,
         returns=returns.table if returns else None,
         notes=[
             *([UNPLACED] if has_records(settings) and not view.status.dated else []),
             *sample.notes,
-            *protection.notes,
-            *_untried(choice, offered),
+            *trial.protection.notes,
+            *_untried(trial.choice, trial.offered),
             *(pipeline.similarity.notes if pipeline.similarity else []),
             *([returns.summary(), *returns.notes] if returns else []),
         ],
@@ -206,50 +152,11 @@ def run_study(
     return Study(model, before_refit, findings, sample, X)
 
 
-def _trial_features(
-    view: BookView,
-    sample: Sample,
-    values: pd.DataFrame,
-    directions: Directions,
-    graph: bool,
-    rule: EdgeRule | None,
-    neighbours: Neighbours | None,
-) -> FittedFeatures:
-    """The feature pipeline, learned from the training rows alone."""
-    rows, label = sample.rows, sample.labels(held_out=True)
-    tied, seen = rule is not None, sample.fitted_on(held_out=True)
-    similarity = None
-    if graph and selection.tries_factor_network(view, values[seen], directions.bound, tied):
-        similarity = fit_similarity(view, values[seen], rows["id"][seen], directions.bound)
-    if tied:
-        log.info("Measuring the network and learning the cascade")
-    return FittedFeatures.fit(view, rows, values, label, directions, rule, similarity, neighbours)
-
-
-def _final_features(trial: FittedFeatures, sample: Sample, kept: dict[str, str]) -> FittedFeatures:
-    """The same steps, learned from every row. A factor network that was asked for always stays."""
-    view, values, directions = trial.view, trial.values, trial.directions
-    rows, seen, similarity = sample.seen(held_out=False), sample.fitted_on(held_out=False), None
-    wanted = FACTOR_GROUP in kept.values() or view.settings.factor_network
-    if trial.pipeline.similarity and wanted:
-        similarity = fit_similarity(view, values[seen], rows["id"][seen], directions.bound)
-    tried = trial.pipeline.contagion
-    rule, neighbours = (tried.rule, tried.neighbours.only(kept)) if tried else (None, None)
-    label = sample.labels(held_out=False)
-    return FittedFeatures.fit(
-        view, rows, values, label, directions, rule, similarity, neighbours, tried
-    )
-
-
-def _test(
-    view: BookView,
-    sample: Sample,
-    table: FeatureTable,
-    choice: selection.Choice,
-    pairable: list[str],
-) -> HeldOut:
-    test, settings = sample.split.test, view.settings
-    rows = sample.rows[test]
+def _test(trial: Trial, sample: Sample) -> tuple[pd.DataFrame, HeldOut]:
+    """The tested model's features, and its pds on the test rows with and without the network."""
+    test, choice, settings = sample.split.test, trial.choice, trial.features.view.settings
+    rows, table = sample.rows[test], trial.features.table(trial.network_groups.values())
+    pairable = combinable(trial.measured, trial.protection, settings)
 
     def scored(estimator: SemiSupervisedCutoff) -> np.ndarray:
         probability = estimator.predict_proba(table.X[test])[:, 1]
@@ -266,7 +173,28 @@ def _test(
         own = scored(fitted(choice.without_network))
     scores = sample.table().loc[test, ["loan_id", "borrower_id", "label"]]
     scores = scores.assign(pd=full, pd_without_network=own, benchmark=rows["benchmark"])
-    return HeldOut(scores, estimator, sample.split.method, sample.split.out_of_time)
+    return table.X, HeldOut(scores, estimator, sample.split.method, sample.split.out_of_time)
+
+
+def _refit(
+    trial: Trial, sample: Sample
+) -> tuple[FeaturePipeline, FeatureTable, SemiSupervisedCutoff]:
+    features, settings = trial.refitted(sample), trial.features.view.settings
+    table = features.table(trial.network_groups.values())
+    X, pairable = (
+        table.select(trial.choice.columns),
+        combinable(trial.measured, trial.protection, settings),
+    )
+    estimator = fit_estimator(X, sample, settings, False, table.monotone, pairable)
+    return features.pipeline, table, estimator
+
+
+def _undated(trial: Trial, inputs: list[str]) -> list[str]:
+    """The columns and tables of links without dates that the model's `inputs` come from."""
+    measured, links = trial.measured, trial.features.view.settings.links
+    columns = sorted({measured.source[name] for name in inputs if name in measured.undated})
+    tables = [f"links: {table.name}" for table in links if table.date is None]
+    return columns + tables if uses_ties(trial.network_groups) else columns
 
 
 def _inputs(
