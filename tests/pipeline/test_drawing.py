@@ -34,6 +34,6 @@ def test_an_arrow_has_the_chance_that_any_tie_passes_the_failure_on(count):
         spared[tie.target, tie.source] *= 1 - tie.reverse_probability
     blame = ties[["source", "target", "probability"]][:0]
     arrows = arrows_of(ties, blame.set_axis(["counterparty", "party", "share"], axis=1))
-    expected = {pair: 1 - chance for pair, chance in spared.items() if chance <= 0.99}
+    expected = {pair: 1 - chance for pair, chance in spared.items() if chance <= 0.98}
     found = arrows.set_index(["source", "target"])["chance"].to_dict()
     assert found == pytest.approx(expected, abs=0.0005)

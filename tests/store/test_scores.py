@@ -79,6 +79,15 @@ def test_only_the_version_of_a_link_in_force_is_scored(project):
     assert project.ask("MATCH ()-[r:LINKED WHERE r.kept]->() RETURN r.weight") == [(2,)]
 
 
+@pytest.mark.parametrize(
+    ("kept", "reverse", "count"), [(True, 0.0, 2), (False, 0.01, 2), (False, 0.009, 0)]
+)
+def test_a_faint_tie_is_scored_only_if_it_is_kept(project, kept, reverse, count):
+    nodes, ties, _ = scored(0.002)
+    publish(project.db, MARCH, nodes, ties.assign(kept=kept, reverse_probability=reverse))
+    assert project.ask("MATCH ()-[r WHERE r.probability > 0]->() RETURN count(r)") == [(count,)]
+
+
 def interrupted():
     raise KeyboardInterrupt
 

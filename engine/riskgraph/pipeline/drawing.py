@@ -11,7 +11,7 @@ from riskgraph.pipeline.network_tables import NetworkTables
 from riskgraph.timeline.book import Book
 
 # An arrow is drawn if its chance, or its share of the target's risk, is at least this.
-LEAST_DRAWN = 0.01
+LEAST_DRAWN = 0.02
 WHOSE = "borrower|business|client|company|counterparty|customer|firm|full|legal|party|trading"
 
 

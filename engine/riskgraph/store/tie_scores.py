@@ -15,6 +15,8 @@ ARROW_SCORES = ["chance", "share", "relation"]
 ENDS = ["source", "target"]
 # Most ties' scores move a little every day, and rounding spares writing those again.
 DECIMALS = 3
+# A tie that the edge rule does not keep is scored only if it has a probability of this much.
+LEAST_SCORED = 0.01
 BATCH_SOURCES = 2_500
 
 
@@ -72,7 +74,8 @@ def _write(
 def _scored(ties: pd.DataFrame) -> pd.DataFrame:
     """The ties that have something to show, each with its `sort` as the query names it."""
     ties = ties.reindex(columns=[*ENDS, "payment", "kind", *TIE_SCORES]).round(DECIMALS)
-    ties = ties[ties[TIE_SCORES].fillna(0).any(axis=1)]
+    likeliest = ties[["probability", "reverse_probability"]].max(axis=1)
+    ties = ties[ties["kept"].eq(True) | (likeliest >= LEAST_SCORED)]
     sort = ("LINKED " + ties["kind"].astype("str")).mask(ties["payment"].astype(bool), "PAID")
     # Links of one kind between one pair cannot be told apart; all get the last one's scores.
     return ties[[*ENDS, *TIE_SCORES]].assign(sort=sort).sort_values("probability", kind="stable")
