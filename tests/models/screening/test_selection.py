@@ -30,6 +30,17 @@ def test_noise_is_not_charged_with_what_later_groups_gained(verdicts):
     assert abs(verdicts["gain"]["noise"]) < 0.015 < verdicts["gain"]["more"]
 
 
+def test_rounds_with_unequal_shares_of_the_defaults_cost_a_group_nothing():
+    count = 600
+    label = (np.arange(count) < 24).astype(int)
+    fold = np.r_[np.repeat([0, 1, 2], [14, 6, 4]), np.arange(24, count) % 3]
+    rounds = [fold != number for number in range(3)]
+    validation = Validation(label, np.ones(count), pd.Series(range(count)), rounds, fold, 0, False)
+    X = pd.DataFrame({"own": np.random.default_rng(0).normal(size=count) + label, "same": 1.0})
+    verdicts = choose_groups(X, ["own"], {"same": ["same"]}, validation, [])
+    assert verdicts["gain"].item() == pytest.approx(0, abs=0.002)
+
+
 class Scripted:
     """Validation in which each column adds its value to the AUC, with a standard error of 0.01."""
 

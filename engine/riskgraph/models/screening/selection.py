@@ -66,7 +66,9 @@ class Validation:
         wider, improved = np.column_stack([scores.astype(np.float32), matrix]), scores.copy()
         for number, fit in enumerate(self.rounds):
             judged = self.judged_in == number
-            improved[judged] = self._log_odds(wider, fit, judged, True)
+            added = self._log_odds(wider, fit, judged, True) - scores[judged]
+            # A round that judges more of the defaults has fitted on fewer, and so scores all lower.
+            improved[judged] += added - added.mean()
         return improved
 
     def gain(self, challenger: np.ndarray, holder: np.ndarray) -> tuple[float, float]:
