@@ -37,6 +37,9 @@ def test_arrears_raise_pd_and_a_borrowers_loans_share_it(portfolio, scores):
     late = scores["days_past_due"] >= 30
     assert scores["days_past_due"].max() <= 90
     assert scores["pd"][late].mean() > 2 * scores["pd"][~late].mean()
+    assert (
+        scores["pd"][late].mean() > 0.25 and scores["pd"][scores["days_past_due"] > 80].min() > 0.3
+    )
     assert scores["borrower_id"].duplicated().any()
     assert (scores.groupby("borrower_id")["pd"].nunique() == 1).all()
     worst = scores.loc[scores["days_past_due"].idxmax()]

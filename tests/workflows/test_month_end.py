@@ -132,7 +132,8 @@ def test_the_back_test_against_a_plain_count(book, june):
     alone = stats.beta.cdf(
         plain["pd"] / plain["n"], plain["bad"] + 0.5, plain["n"] - plain["bad"] + 0.5
     )
-    assert (grades["p_value"][plain.index][alone < 0.3] >= alone[alone < 0.3] - 1e-9).all()
+    evident = (alone < 0.3) & (plain["bad"] > 0)  # with no default, a p-value is the prior's alone
+    assert (grades["p_value"][plain.index][evident] >= alone[evident] - 1e-9).all()
 
     closed = BANK.loans.set_index("loan")["closed"][scores.index].notna()
     end = scores_of(book, JUNE)["grade"].reindex(scores.index).fillna(scores["grade"])

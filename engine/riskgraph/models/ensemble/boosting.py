@@ -42,7 +42,7 @@ _ALWAYS = {
 
 ROUNDS_PER_STEP = 10
 MOST_STEPS = 30
-# An overrun ends at this many times the steps that gave the least loss, and PATIENCE steps more.
+# Boosting ends past this many times the steps of the least loss. A patient run takes some more.
 OVERRUN, PATIENCE = 1.3, 1.5
 # A step that lowers the loss by a smaller share than this is not worth its time in scoring.
 NEGLIGIBLE_GAIN = 3e-4
@@ -132,13 +132,13 @@ def average_member(rows: Rows) -> Member:
 
 
 def boosted_members(
-    subsamples: Sequence[Subsample], starts: Sequence[Member], shape: Shape, overrun: bool = False
+    subsamples: Sequence[Subsample], starts: Sequence[Member], shape: Shape, patient: bool = False
 ) -> list[Member]:
     """Boost a member on each subsample, in step, until the pooled held-out loss stops falling.
 
     Stopping each on its own held-out rows would be noisy, and would flatter it on those rows.
-    The trees are scaled down as far as those rows ask. Members that are to vote may `overrun` the
-    least loss: trees grow too sure before they stop learning to rank, and a vote evens out noise.
+    Trees grow too sure before they stop learning to rank, so they run on past the least loss,
+    further if `patient`, and are then scaled down as far as those rows ask.
     """
 
     def begin(k: int) -> Booster:
@@ -164,7 +164,7 @@ def boosted_members(
             pace += QUICKENING
         if loss < least * (1 - NEGLIGIBLE_GAIN * (steps - best)):
             least, best = loss, steps
-        elif not overrun or steps >= best * OVERRUN + PATIENCE:
+        elif steps > best * OVERRUN + patient * PATIENCE:
             break
     return [booster.member(factor) for booster in boosters]
 

@@ -8,7 +8,7 @@ fit answers for every feature, and sees those that matter only in combination.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -29,10 +29,13 @@ from riskgraph.threads import side_by_side
 FOLDS = 3
 RIDGE = 50.0
 TREES = Symmetric(rate=0.2, depth=5, columns=0.6, cuts=16, least_split=2.0)
+# Those trees leave noise alone, but miss the fine interactions that directions can spoil.
+FINE_TREES = Symmetric(rate=0.25, depth=6, columns=0.4, cuts=16, least_split=0.5)
 STUMPS = Symmetric(rate=0.5, depth=1, columns=1.0)
 CLEAR = 2.0  # standard errors
 # Directions are given up if together they cost this much AUC, by this many standard errors.
-MATERIAL_AUC, LIKELY = 0.002, 1.0
+# The bar is low because the ensemble, with more rows and trees, loses more than the probe does.
+MATERIAL_AUC, LIKELY = 0.001, 1.0
 LEAST_ERROR = 0.5  # of a log-likelihood, so that a steady but trifling change is never clear
 SLOTS = 8
 FEW_ROWS = 5000  # with fewer, a first rise in the held-out loss is often chance
@@ -78,13 +81,12 @@ class Probe:
 
     def objects_to(self, directions: Mapping[str, str]) -> bool:
         """Whether models that are bound to all these directions at once clearly rank worse."""
-        free = self.log_odds
         linear = self._scores([replace(member, trees=()) for member in self._members])
-        if self._additive or not self._clearly_ahead(free, linear):
+        if self._additive or not self._clearly_ahead(self.log_odds, linear):
             return False  # without interactions, `evidence` has seen all that can be lost
         signs = self._ranks.signs(directions)
-        bound = _fit([replace(each, signs=signs) for each in self._folds], TREES)
-        return self._clearly_ahead(free, self._scores(bound))
+        bound = _fit([replace(each, signs=signs) for each in self._folds], FINE_TREES)
+        return self._clearly_ahead(self._finely, self._scores(bound))
 
     def lead_with(self, combinations: Sequence[Sequence[Combination]]) -> float:
         """The gain in held-out likelihood from each fold's `combinations`, in standard errors."""
@@ -92,6 +94,10 @@ class Probe:
         wider = np.concatenate(list(map(Subsample.held_log_odds, folds, _fit(folds, TREES))))
         saved = _loss(self.held, self.log_odds) - _loss(self.held, wider)
         return _in_standard_errors(saved, self.held.borrower)
+
+    @cached_property
+    def _finely(self) -> np.ndarray:
+        return self._scores(_fit(self._folds, FINE_TREES))
 
     def _scores(self, members: list[Member]) -> np.ndarray:
         return np.concatenate(list(map(Subsample.held_log_odds, self._folds, members)))
@@ -103,7 +109,7 @@ class Probe:
 
 def _fit(folds: list[Subsample], trees: Symmetric) -> list[Member]:
     starts = side_by_side(lambda s: rank_logistic(s.seen, s.seen_matrix, RIDGE, s.signs), folds)
-    return boosted_members(folds, starts, trees, overrun=len(folds[0].seen) < FEW_ROWS)
+    return boosted_members(folds, starts, trees, patient=len(folds[0].seen) < FEW_ROWS)
 
 
 def _with_combinations(subsample: Subsample, combinations: Sequence[Combination]) -> Subsample:

@@ -29,7 +29,7 @@ from riskgraph.threads import side_by_side
 # A lead in AUC of fewer standard errors than this is a tie, and a tie goes to the blend.
 CLEAR_LEAD = 2.0
 MANY_CATEGORIES = 12
-# Trees that learn from more rows than this gain too little from an overrun to be worth its time.
+# Trees that learn from more rows than this gain too little from patience to be worth its time.
 FEW_ROWS = 12_000
 
 

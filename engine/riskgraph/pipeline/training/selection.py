@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from riskgraph.errors import InputError, nearest
 from riskgraph.features.attributes import MONTHS_ON_BOOK
 from riskgraph.features.measure import Measured
+from riskgraph.models.arrears import arrears_direction
 from riskgraph.models.screening.selection import Validation, choose_groups, clear
 from riskgraph.moments import DAY
 from riskgraph.network.ties.edge_rule import EdgeRule
@@ -137,7 +138,9 @@ def choose_features(
     group = {name: table.network_groups.get(name, layers[name]) for name in varying}
     if MONTHS_ON_BOOK in group and not view.settings.model.calendar:
         group[MONTHS_ON_BOOK] = SEASONING
-    fixed = view.settings.bins
+    # Arrears tell much about few loans, which an AUC hardly shows, so their history needs no test.
+    history = [name for name in varying if group[name] == "history"]
+    fixed = {*view.settings.bins, *(history if any(map(arrears_direction, history)) else ())}
     base = [name for name in varying if group[name] in BASE_LAYERS or name in fixed]
     groups: dict[str, list[str]] = {}
     for name in varying:
