@@ -50,6 +50,8 @@ TERMS = {
     "vintage": "The loans opened in one month, quarter or year.",
     "window": "The months before a snapshot over which payments are summed: 12 unless set "
     "otherwise.",
+    "young": "Of a loan or row: its horizon has not passed. Of a book: most of its loans are "
+    "young.",
 }
 
 

@@ -41,6 +41,19 @@ def test_rounds_with_unequal_shares_of_the_defaults_cost_a_group_nothing():
     assert verdicts["gain"].item() == pytest.approx(0, abs=0.002)
 
 
+@pytest.mark.parametrize(("effect", "kept"), [(0, range(2)), (0.35, range(7, 11))])
+def test_one_weak_feature_among_eight_is_mostly_kept_and_noise_is_not(effect, kept):
+    found, fold = 0, np.arange(4000) % 3
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.normal(size=(4000, 9))).add_prefix("x")
+        label = (rng.random(4000) < expit(-2.5 + 0.8 * X["x0"] + effect * X["x1"])).to_numpy(int)
+        rounds = [fold != number for number in range(3)]
+        validation = Validation(label, np.ones(4000), pd.Series(range(4000)), rounds, fold, 0)
+        found += choose_groups(X, ["x0"], {"more": list(X)[1:]}, validation, [])["kept"].item()
+    assert found in kept
+
+
 class Scripted:
     """Validation in which each column adds its value to the AUC, with a standard error of 0.01."""
 

@@ -124,8 +124,21 @@ def test_a_snapshot_without_features_has_the_same_communities_and_ties(db, tmp_p
     payments = monthly("a", "s", 100, "2020-01", "2021-06") + monthly("b", "s", 100, "2020-01")
     network, failed = network_of(db, tmp_path, payments), failures(a="2021-06-30")
     bare, full = (network.snapshot(END, RULE, failed, featured) for featured in (False, True))
-    pd.testing.assert_frame_equal(bare.parties, full.parties[["community"]])
+    pd.testing.assert_series_equal(bare.parties["community"], full.parties["community"])
     pd.testing.assert_frame_equal(bare.ties, full.ties)
+
+
+def test_a_regular_payer_is_silent_once_it_is_late_with_everyone(db, tmp_path):
+    payments = [
+        *monthly("gone", "s", end="2023-09"),
+        *monthly("late", "s", end="2023-11"),
+        *monthly("moved", "s", end="2023-06"),
+        ("moved", "t", "2023-12-20", 5.0),
+        *[("quarterly", "s", f"2023-{month:02}-15", 5.0) for month in (1, 4, 7, 10)],
+        ("once", "s", "2023-02-01", 5.0),
+    ]
+    silent = network_of(db, tmp_path, payments).snapshot(END, RULE, NOBODY, False).parties["silent"]
+    assert silent.index[silent].tolist() == ["gone"]
 
 
 def test_debtors_only_keeps_shares_of_all_trade(db, tmp_path):

@@ -24,6 +24,8 @@ LEAST_ERRORS = 2.3
 LATER_ERRORS = 0.5
 
 FOLDS = 3
+# Half of a model's correction keeps three quarters of its gain, and a quarter of its noise's cost.
+SHRINKAGE = 0.5
 
 Bar: TypeAlias = Callable[[float, float], bool]
 
@@ -68,7 +70,7 @@ class Validation:
             judged = self.judged_in == number
             added = self._log_odds(wider, fit, judged, True) - scores[judged]
             # A round that judges more of the defaults has fitted on fewer, and so scores all lower.
-            improved[judged] += added - added.mean()
+            improved[judged] += SHRINKAGE * (added - added.mean())
         return improved
 
     def gain(self, challenger: np.ndarray, holder: np.ndarray) -> tuple[float, float]:
