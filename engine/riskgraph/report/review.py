@@ -14,7 +14,7 @@ import pandas as pd
 from riskgraph.models.grades import Grades
 from riskgraph.models.metrics import Estimate, brier, ks, sweep
 from riskgraph.models.reasons import Importance, all_layers
-from riskgraph.pipeline.training.findings import Findings
+from riskgraph.pipeline.training.findings import NO_BETTER_THAN_CHANCE, Findings
 from riskgraph.report import backtest
 from riskgraph.report.plots import Curve
 
@@ -211,7 +211,7 @@ class Review:
                 "rough, and the intervals may be too narrow."
             )
         if found.held_out.aucs["with"].low <= 0.5:
-            cautions.append("The test cannot tell the model's ranking from chance.")
+            cautions.append(NO_BETTER_THAN_CHANCE)
         if level["verdict"] != "in line":
             cautions.append(
                 f"The mean pd of {level['pd']:.2%} is {level['verdict']} for the test's "

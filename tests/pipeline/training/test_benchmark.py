@@ -49,6 +49,15 @@ def test_the_test_rows_have_no_say_in_the_order(scale):
     assert found.auc.high < 0.5
 
 
+@pytest.mark.parametrize("scale", [["1", "2", "3"], ["A", "B", "C"]])
+def test_a_few_unlucky_training_defaults_do_not_turn_a_sound_rating_round(scale):
+    train = rated(scale)[:300].assign(label=0)
+    for place, defaults in enumerate([7, 6, 6]):
+        train.loc[train.index[train["place"] == place][:defaults], "label"] = 1
+    assert roc_auc_score(train["label"], train["place"]) < 0.5
+    assert compare_with_benchmark(train, rated(scale, seed=1)).auc.low > 0.6
+
+
 def test_both_scores_are_judged_on_the_rows_that_have_a_benchmark():
     train, test = rated(["1", "2", "3"]), rated(["1", "2", "3"], seed=1)
     test.loc[:499, "benchmark"], test.loc[500:599, "benchmark"] = None, "unrated"

@@ -40,7 +40,7 @@ def compare_with_benchmark(train: pd.DataFrame, test: pd.DataFrame) -> Benchmark
     train = train[train["benchmark"].notna()]
     if train["label"].nunique() < 2:
         return None
-    risk, reading = as_risk(train, test["benchmark"].dropna())
+    risk, reading = as_risk(train, test[test["benchmark"].notna()])
     test = test.loc[risk.index]
     if test["label"].nunique() < 2:
         return None
@@ -48,19 +48,19 @@ def compare_with_benchmark(train: pd.DataFrame, test: pd.DataFrame) -> Benchmark
     return Benchmark(risk, reading, *map(Estimate.of, (theirs, ours, ours - theirs)))
 
 
-def as_risk(train: pd.DataFrame, values: pd.Series) -> tuple[pd.Series, str]:
-    """`values` as numbers that rise with risk, and how that was decided from `train` alone.
+def as_risk(train: pd.DataFrame, test: pd.DataFrame) -> tuple[pd.Series, str]:
+    """The `test` rows' benchmark as numbers that rise with risk, and how it was put in order.
 
     Numbers keep their order. So do grades, unless their default rates order them better in
     cross-validation: noise in the rates of rare grades would handicap the benchmark.
     """
-    written = train["benchmark"]
+    written, values = train["benchmark"], test["benchmark"]
     names = pd.Index(pd.concat([written, values]).unique())
     numbers = pd.Series(pd.to_numeric(names, errors="coerce"), names, float)
     numbers = numbers.where(np.isfinite(numbers))
     if written.map(numbers).notna().mean() > 0.5:
         # Among numbers, a word such as "unrated" is no score.
-        rising = _auc(train, written.map(numbers)) >= 0.5
+        rising = _rises(train, test, numbers)
         risk = values.map(numbers if rising else -numbers).dropna()
         return risk, f"as a number; {'higher' if rising else 'lower'} is riskier"
     place = pd.Series(range(len(names)), sorted(names, key=grade_order), float)
@@ -68,7 +68,7 @@ def as_risk(train: pd.DataFrame, values: pd.Series) -> tuple[pd.Series, str]:
     if _auc(train, _cross_fitted_rates(train)) > max(as_written, 1 - as_written):
         place, how = _rates(train, names.to_series()), "by their default rates"
     else:
-        place, how = place if as_written >= 0.5 else -place, "in their written order"
+        place, how = place if _rises(train, test, place) else -place, "in their written order"
     scale = _listed(place[written.unique()].sort_index().sort_values(kind="stable").index.tolist())
     return values.map(place), f"as grades {how}, safest first: {scale}"
 
@@ -84,6 +84,18 @@ def grade_order(grade: str) -> tuple[str, int, str, float, int, str]:
     letters, *digits = re.split(r"(\d+)", grade.rstrip("+-").upper())
     notch = grade.endswith("-") - grade.endswith("+")
     return letters[:1], -len(letters), letters, float(digits[0]) if digits else 0, notch, grade
+
+
+def _rises(train: pd.DataFrame, test: pd.DataFrame, scale: pd.Series) -> bool:
+    """Whether risk rises along the scale. The test rows have a say only if `train` cannot tell.
+
+    A sound rating that was turned round by chance would lose to any model.
+    """
+    rarer = train.groupby("label")["borrower_id"].nunique().min()
+    error = 1 / np.sqrt(12 * rarer)  # of an AUC of one half
+    clear = abs(_auc(train, train["benchmark"].map(scale)) - 0.5) >= 2 * error
+    rows = train if clear else pd.concat([train, test], ignore_index=True)
+    return _auc(rows, rows["benchmark"].map(scale)) >= 0.5
 
 
 def _auc(rows: pd.DataFrame, score: pd.Series) -> float:

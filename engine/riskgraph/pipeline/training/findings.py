@@ -17,6 +17,8 @@ from riskgraph.pipeline.protection import Protection
 from riskgraph.pipeline.training.benchmark import Benchmark, compare_with_benchmark
 from riskgraph.pipeline.training.fitted_features import FittedFeatures
 
+NO_BETTER_THAN_CHANCE = "The test cannot tell the model's ranking from chance."
+
 
 @dataclass(frozen=True)
 class HeldOut:

@@ -32,6 +32,7 @@ class NodeLayout(TableLayout):
             batches(rows, size),
             lambda batch: {"rows": to_maps(batch)},
             f"Writing {self.noun.replace('_', ' ')}",
+            repeatable=not new,
         )
 
     def drop(self, db: Database, change: Change) -> None:
