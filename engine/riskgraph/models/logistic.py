@@ -75,6 +75,8 @@ def fit_logistic(
         least = found
     else:
         warnings.warn("A logistic regression did not converge.", stacklevel=2)
+    # Rounding must not lift a slope off its bound, where it would count as one that is used.
+    b = np.where((sides != 0) & (np.abs(b - bounds) < 1e-9), bounds, b)
     return b[:-1], float(b[-1] - centre @ b[:-1])
 
 
