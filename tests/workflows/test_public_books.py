@@ -29,5 +29,6 @@ def test_a_documented_example_gains_from_its_other_files(db, shared_data, tmp_pa
     shutil.copyfile(EXAMPLES / f"{name}.toml", tmp_path / "riskgraph.toml")
     answer(tmp_path, "load")
     trained = answer(tmp_path, "train", "--no-graph")
-    assert group in [found["group"] for found in trained["groups"] if found["kept"]]
+    (verdict,) = [found for found in trained["groups"] if found["group"] == group]
+    assert verdict["kept"] and verdict["gain"] > 0
     assert trained["auc"] > 0.68

@@ -106,19 +106,23 @@ def choose_groups(
     validation: Validation,
     must_prove: Collection[str],
     proven: Collection[str] = (),
+    required: Collection[str] = (),
 ) -> pd.DataFrame:
     """Add groups to the `base` columns, the most promising first, while they raise the AUC.
 
     Groups in `must_prove` are tried after the others. Those of them that are `proven` have passed
     a test of their own: they come first, and any gain will do. Of the rest, the first needs a
     `clear` gain and later ones a likely one; if none is clear, they are tried once more together.
+    `required` groups come before all others, and are kept whatever they are found to gain.
 
     Returns a row for each `group`: its number of `features`, its `gain` over what had been kept
     when it was tried, that gain in `standard_errors`, and whether it is `kept`. Groups that were
     kept together have their joint figures.
     """
     search = _Search(X, base, groups, validation)
-    search.one_by_one([group for group in groups if group not in must_prove], _any_gain, _any_gain)
+    search.one_by_one([group for group in groups if group in required], _always, _always)
+    own = [group for group in groups if group not in {*must_prove, *required}]
+    search.one_by_one(own, _any_gain, _any_gain)
     network = [group for group in groups if group in must_prove]
     search.one_by_one([group for group in network if group in proven], _any_gain, _any_gain)
     doubtful = [group for group in network if group not in proven]
@@ -178,6 +182,10 @@ class _Search:
             return validation.gain(validation.improved(held, matrix), held)
 
         return side_by_side(gain, trials)
+
+
+def _always(gain: float, errors: float) -> bool:
+    return True
 
 
 def _any_gain(gain: float, errors: float) -> bool:

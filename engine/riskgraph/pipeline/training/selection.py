@@ -138,17 +138,16 @@ def choose_features(
     group = {name: table.network_groups.get(name, layers[name]) for name in varying}
     if MONTHS_ON_BOOK in group and not view.settings.model.calendar:
         group[MONTHS_ON_BOOK] = SEASONING
-    # Arrears tell much about few loans, which an AUC hardly shows, so their history needs no test.
-    history = [name for name in varying if group[name] == "history"]
-    fixed = {*view.settings.bins, *(history if any(map(arrears_direction, history)) else ())}
-    base = [name for name in varying if group[name] in BASE_LAYERS or name in fixed]
+    base = [name for name in varying if group[name] in BASE_LAYERS or name in view.settings.bins]
     groups: dict[str, list[str]] = {}
     for name in varying:
         if name not in base:
             groups.setdefault(group[name], []).append(name)
     validation, method = _validation(rows, view)
     must_prove = {*table.network_groups.values(), SEASONING}
-    verdicts = choose_groups(X, base, groups, validation, must_prove, proven=["cascade"])
+    # No lender could defend a model that ignores arrears, though they move an AUC little.
+    required = ["history"] if any(map(arrears_direction, groups.get("history", []))) else []
+    verdicts = choose_groups(X, base, groups, validation, must_prove, ["cascade"], required)
     if not base and not verdicts["kept"].any():
         verdicts["kept"] = True  # a model needs something to go on
     kept = set(verdicts["group"][verdicts["kept"].astype(bool)])
