@@ -1,20 +1,13 @@
-// Bring the arrows from some parties up to date. An arrow's place in the lists of $new is
-// $batch.places[source][target]. One without a place is deleted.
-// One without a chance is the user's own.
-UNWIND $batch.sources AS id
-MATCH (source:RiskgraphParty {id: id})
-USING INDEX source:RiskgraphParty(id)
-WITH source, $batch.places[id] AS places
-MATCH (source)-[arrow:ENDANGERS WHERE arrow.chance IS NOT NULL]->(target:RiskgraphParty)
-WITH arrow, places[target.id] AS i
-WITH collect(i) AS found,
-     collect(CASE WHEN i IS NULL THEN arrow END) AS gone,
-     collect(CASE WHEN arrow.chance <> $new.chance[i] OR arrow.share <> $new.share[i]
-                    OR arrow.relation <> $new.relation[i] THEN [arrow, i] END) AS moved
-CALL (moved) {
-  UNWIND moved AS each
-  WITH each[0] AS arrow, each[1] AS i
-  SET arrow += {chance: $new.chance[i], share: $new.share[i], relation: $new.relation[i]}
-}
-FOREACH (arrow IN gone | DELETE arrow)
-RETURN found, size(gone) + size(moved) AS changed
+// Give arrows the values in the parallel lists of $new, whose ends are positions in its `parties`.
+// A null chance deletes the arrow. One that has no chance now is the user's own.
+UNWIND $new.parties AS id
+OPTIONAL MATCH (party:RiskgraphParty {id: id})
+USING INDEX party:RiskgraphParty(id)
+WITH collect([party]) AS parties
+UNWIND range(0, size($new.source) - 1) AS i
+WITH i, parties[$new.source[i]][0] AS source, parties[$new.target[i]][0] AS target
+MATCH (source)-[arrow:ENDANGERS WHERE arrow.chance IS NOT NULL]->(target)
+SET arrow += {chance: $new.chance[i], share: $new.share[i], relation: $new.relation[i]}
+WITH arrow, i
+WHERE $new.chance[i] IS NULL
+DELETE arrow

@@ -7,6 +7,7 @@ import pytest
 from riskgraph.errors import InputError
 from riskgraph.store import scores, tie_scores
 from riskgraph.store.scores import Run, Scored, current_run, publish, read_scores, runs
+from riskgraph.store.tie_scores import TieChanges, TieScores, read_tie_scores
 from store.books import LINKS, PAYMENTS, day
 
 MARCH, APRIL = Run(day("2024-03-31"), "m1"), Run(day("2024-04-30"), "m1")
@@ -27,10 +28,10 @@ def scored(level, count=2):
     ties = {"source": "A", "target": "B", "payment": [True, False], "kind": ["", "owner"]}
     ties |= {"probability": level, "reverse_probability": 0.0, "kept": True}
     arrows = {"source": ["A", "B"], "target": ["B", "A"], "chance": level, "share": 0.5}
+    arrows = pd.DataFrame(arrows).assign(relation="customer")
     return (
         lambda: Scored(loans.head(count), parties.head(count)),
-        pd.DataFrame(ties).head(count),
-        pd.DataFrame(arrows).assign(relation="customer").head(count),
+        lambda: TieScores(pd.DataFrame(ties).head(count), arrows.head(count)),
     )
 
 
@@ -47,7 +48,8 @@ def on_graph(project):
 def test_scores_reach_the_graph_and_stale_ones_are_cleared(project, monkeypatch, at_once):
     monkeypatch.setattr(scores, "TIES_AT_ONCE", at_once)
     monkeypatch.setattr(scores, "FIRST_TIES_AT_ONCE", at_once)
-    monkeypatch.setattr(tie_scores, "BATCH_SOURCES", 1)
+    monkeypatch.setattr(tie_scores, "BATCH_TIES", 1)
+    monkeypatch.setattr(tie_scores, "PAGE_PARTIES", 1)
     publish(project.db, MARCH, *scored(0.1))
     everything = ["L1", "L2", "A", "B", "APAID", "ALINKED", "AB", "BA"]
     assert on_graph(project) == dict.fromkeys(everything, 0.1)
@@ -79,12 +81,25 @@ def test_only_the_version_of_a_link_in_force_is_scored(project):
     assert project.ask("MATCH ()-[r:LINKED WHERE r.kept]->() RETURN r.weight") == [(2,)]
 
 
+def test_a_link_loses_its_scores_when_it_ends_and_regains_them_when_rewritten(project):
+    scores_of = "MATCH ()-[r:LINKED WHERE r.kept]->() RETURN r.weight"
+    publish(project.db, MARCH, *scored(0.1))
+    project.ask("MATCH ()-[r:LINKED]->() SET r.ended = date('2024-04-15')")
+    project.ask(
+        "MATCH (a)-[:LINKED]->(b) "
+        "CREATE (a)-[:LINKED {table: 'ties', kind: 'owner', weight: 2}]->(b)"
+    )
+    publish(project.db, APRIL, *scored(0.1))
+    assert project.ask(scores_of) == [(2,)]
+
+
 @pytest.mark.parametrize(
     ("kept", "reverse", "count"), [(True, 0.0, 2), (False, 0.01, 2), (False, 0.009, 0)]
 )
 def test_a_faint_tie_is_scored_only_if_it_is_kept(project, kept, reverse, count):
-    nodes, ties, _ = scored(0.002)
-    publish(project.db, MARCH, nodes, ties.assign(kept=kept, reverse_probability=reverse))
+    nodes, ties = scored(0.002)
+    faint = TieScores(ties().ties.assign(kept=kept, reverse_probability=reverse))
+    publish(project.db, MARCH, nodes, lambda: faint)
     assert project.ask("MATCH ()-[r WHERE r.probability > 0]->() RETURN count(r)") == [(count,)]
 
 
@@ -118,8 +133,9 @@ def test_only_what_differs_is_written_and_the_users_own_ties_stay(project):
     )
 
     def changed(level, count=2):
-        with project.db.transaction() as transaction:
-            return sum(tie_scores.put_tie_scores(transaction, *scored(level, count)[1:], None))
+        changes = TieChanges.between(read_tie_scores(project.db, None), scored(level, count)[1]())
+        changes.write(project.db, None)
+        return len(changes)
 
     assert [changed(0.1), changed(0.1), changed(0.2), changed(0.2, count=1)] == [4, 0, 4, 2]
     own = "MATCH ()-[r WHERE r.own > 0]->() RETURN properties(r) ORDER BY r.own"

@@ -6,6 +6,7 @@ A => B <=> C => A, D <=> E  guarantees; E and F own each other; those of C and D
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -19,6 +20,7 @@ from riskgraph.pipeline.network_tables import NetworkTables
 from riskgraph.store.drawing import RISK_LABELS
 from riskgraph.store.scores import Run, Scored, publish
 from riskgraph.store.server.browser import browser_address
+from riskgraph.store.tie_scores import TieScores
 from riskgraph.workflows.browse import browse, query_text, questions
 
 SETTINGS = """
@@ -151,14 +153,13 @@ def book(module_db, folder):
     parties = parties.assign(name=pd.Series({"A": "Acme"}))
     loans = loans.set_index("loan_id")
     earlier = loans.assign(pd=[0.1, 0.05, 0.2, 0.04, 0.5, 0.5], grade="B")
-    publish(
-        db,
-        Run(pd.Timestamp("2024-02-29"), "m1"),
-        lambda: Scored(loans.assign(pd=0.0), parties),
-        TIES,
-    )
-    publish(db, Run(MARCH, "m1"), lambda: Scored(earlier, parties), TIES)
-    publish(db, Run(APRIL, "m2"), lambda: Scored(loans, parties), TIES, arrows_of(TIES, BLAME))
+    for run, scores in [
+        (Run(pd.Timestamp("2024-02-29"), "m1"), loans.assign(pd=0.0)),
+        (Run(MARCH, "m1"), earlier),
+        (Run(APRIL, "m2"), loans),
+    ]:
+        ties = partial(TieScores, TIES, arrows_of(TIES, BLAME))
+        publish(db, run, partial(Scored, scores, parties), ties)
     publish_history(db, history)
     Portfolio(folder).exposures()
     return db

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -49,6 +49,16 @@ def group_of(column: str) -> str:
     return "cascade" if column in CORE else AROUND
 
 
+class _Hazards(NamedTuple):
+    """All `edges` on a date, with their hazards `today` and were the source to fail `suddenly`."""
+
+    snapshot: Snapshot
+    state: PartyState
+    edges: Edges
+    today: np.ndarray
+    suddenly: np.ndarray
+
+
 @dataclass
 class Cascade:
     """A model of contagion: an independent cascade with edge probabilities learned from defaults.
@@ -89,6 +99,7 @@ class Cascade:
     weights_: fitting.Weights = field(init=False, repr=False)
     scales_: Scales = field(init=False, repr=False)
     loss_: float = field(init=False, repr=False, compare=False, default=np.inf)
+    _latest: "_Hazards | None" = field(init=False, repr=False, compare=False, default=None)
 
     def __post_init__(self) -> None:
         if self.weights not in METHODS or self.seeds not in ("scores", "defaults"):
@@ -103,6 +114,7 @@ class Cascade:
         search is shorter if it can `start` from a cascade that was fitted on similar cases.
         """
         self.weights_, self.scales_ = {PRIOR_SLOPE: 1.0}, Scales({}, {})
+        self._latest = None
         if cases:
             traits = pd.concat([case.state.traits for case in cases])
             ties = [case.snapshot.ties for case in cases]
@@ -142,7 +154,7 @@ class Cascade:
         the target down within the horizon. `if_failed_now` is the chance were it to fail today.
         `tie` is a row of `snapshot.ties`, and `forward` whether the edge runs as the tie does.
         """
-        edges, hazard, sudden = self._hazards(snapshot, party_state)
+        *_, edges, hazard, sudden = self._hazards(snapshot, party_state)
         table = pd.DataFrame(edges._asdict())
         table.insert(2, "probability", -np.expm1(-hazard))
         table["if_failed_now"] = -np.expm1(-sudden)
@@ -254,20 +266,22 @@ class Cascade:
             self.priors(party_state) if self.seeds == "scores" else party_state.failed.astype(float)
         )
 
-    def _hazards(
-        self, snapshot: Snapshot, party_state: PartyState
-    ) -> tuple[Edges, np.ndarray, np.ndarray]:
-        """All edges, their hazards, and their hazards were the source to fail today."""
+    def _hazards(self, snapshot: Snapshot, party_state: PartyState) -> _Hazards:
+        """The latest answer is kept, since scoring asks about one date several times."""
+        if (known := self._latest) and known.snapshot is snapshot and known.state is party_state:
+            return known
         edges = Edges.of(snapshot, party_state, self.stable_only)
         edges = edges.where(np.full(len(edges.tie), self.contagious))
         tie_terms = terms.tie_terms(snapshot.ties, party_state, edges, self.scales_)
         parts = tie_terms, terms.timing_terms(party_state, edges, self.scales_)
         tie, timing = (terms.weighted(part, self.weights_, len(edges.tie)) for part in parts)
-        return edges, terms.hazard_of(tie + timing), terms.hazard_of(tie + timing.clip(0))
+        hazards = terms.hazard_of(tie + timing), terms.hazard_of(tie + timing.clip(0))
+        self._latest = found = _Hazards(snapshot, party_state, edges, *hazards)
+        return found
 
     def _carrying(self, snapshot: Snapshot, party_state: PartyState) -> tuple[Edges, np.ndarray]:
         """The edges that carry more than a negligible hazard today, and their hazards."""
-        edges, hazard, _ = self._hazards(snapshot, party_state)
+        *_, edges, hazard, _ = self._hazards(snapshot, party_state)
         # A defaulter's edge is sure to be tried, where another's is only now and then.
         kept = _worth_keeping(edges, hazard * np.where(party_state.failed[edges.source], 10, 1))
         return edges.where(kept), hazard[kept]

@@ -1,6 +1,8 @@
 """What the cascade starts from on any date: ties, priors and defaults."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -49,6 +51,14 @@ class CascadeInputs:
 
         No outcome of a borrower in the fold `blind_to` is used.
         """
+        return self._latest(date, blind_to)
+
+    @cached_property
+    def _latest(self) -> Callable[[Date, int | None], tuple[Snapshot, PartyState]]:
+        """Scoring asks about one date several times."""
+        return lru_cache(maxsize=1)(self._at)
+
+    def _at(self, date: Date, blind_to: int | None) -> tuple[Snapshot, PartyState]:
         view = self.view
         snapshot, months = with_defaults(view, self.rule, date)
         parties = snapshot.parties.index

@@ -8,6 +8,7 @@ import pandas as pd
 from riskgraph.features.protected import words
 from riskgraph.intake.tables import ATTRIBUTE
 from riskgraph.pipeline.network_tables import NetworkTables
+from riskgraph.store.tables.rows import numbered
 from riskgraph.timeline.book import Book
 
 # An arrow is drawn if its chance, or its share of the target's risk, is at least this.
@@ -46,18 +47,24 @@ def arrows_of(ties: pd.DataFrame, blame: pd.DataFrame) -> pd.DataFrame:
     `chance` is that of any of their ties passing on a failure today, `share` the source's share of
     the target's risk, and `relation` what the source is to the target, by their strongest tie.
     """
-    turned = {"source": "target", "target": "source"}
-    ways = (
-        ties.assign(chance=ties[column], relation=ties["kind"].mask(ties["payment"], role))
-        for column, role in (("probability", "customer"), ("reverse_probability", "supplier"))
+    named = [ties["source"], ties["target"], blame["counterparty"], blame["party"]]
+    ids, (source, target, counterparty, party) = numbered(named)
+    roles = [ties["kind"].mask(ties["payment"], role) for role in ("customer", "supplier")]
+    relations, sorts = numbered(roles)
+    edges = pd.DataFrame(
+        {
+            "pair": np.r_[source, target] * np.int64(len(ids)) + np.r_[target, source],
+            "chance": np.r_[ties["probability"], ties["reverse_probability"]],
+            "relation": np.concatenate(sorts),
+        }
     )
-    forward, backward = (way[way["chance"] > 0] for way in ways)
-    edges = pd.concat([forward, backward.rename(columns=turned)]).sort_values(
-        ["chance", "relation"]
-    )
-    pairs = edges.assign(spared=1 - edges["chance"]).groupby(["source", "target"])
+    edges = edges[edges["chance"] > 0].sort_values(["chance", "relation"])
+    pairs = edges.assign(spared=1 - edges["chance"]).groupby("pair")
     arrows = pairs.agg(relation=("relation", "last"), spared=("spared", "prod"))
-    shares = blame.groupby(["counterparty", "party"])["share"].sum()
+    shares = blame["share"].groupby(counterparty * np.int64(len(ids)) + party).sum()
     arrows["share"] = shares.reindex(arrows.index, fill_value=0.0)
     arrows["chance"] = 1 - arrows.pop("spared")
-    return arrows[arrows[["chance", "share"]].max(axis=1) >= LEAST_DRAWN].round(3).reset_index()
+    arrows = arrows[np.fmax(arrows["chance"], arrows["share"]) >= LEAST_DRAWN].round(3)
+    source, target = np.divmod(arrows.index, max(len(ids), 1))
+    ends = {"source": ids[source], "target": ids[target]}
+    return arrows.assign(**ends, relation=relations[arrows["relation"]]).reset_index(drop=True)

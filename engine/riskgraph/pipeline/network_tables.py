@@ -73,10 +73,12 @@ def ties_and_blame(contagion: Contagion, inputs: CascadeInputs, date: Date) -> l
 
 def relations(snapshot: Snapshot, edges: pd.DataFrame) -> pd.Series:
     """What each edge's failing end is to the other: a customer, a supplier, or a link's end."""
-    ties = snapshot.ties.iloc[edges["tie"]].set_axis(edges.index)
-    trade = pd.Series(np.where(edges["forward"], "customer", "supplier"), edges.index, "str")
-    link = ties["kind"].astype("str") + np.where(edges["forward"], " (source)", " (target)")
-    return trade.where(ties["payment"], link)
+    kind, kinds = snapshot.ties["kind"].astype("str").factorize(use_na_sentinel=False)
+    names = pd.Index(["supplier", "customer"]).append(
+        pd.Index([f"{name} ({end})" for name in kinds for end in ("target", "source")], "str")
+    )
+    sort = np.where(snapshot.ties["payment"], 0, 1 + kind)[edges["tie"]]
+    return pd.Series(names.take(2 * sort + edges["forward"]), edges.index)
 
 
 def _is_main(snapshot: Snapshot, edges: pd.DataFrame) -> np.ndarray:

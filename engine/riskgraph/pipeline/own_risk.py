@@ -42,10 +42,10 @@ class OwnRisk:
         """The log-odds of failing by oneself, taken apart."""
         fold = folds(pd.Index(borrowers), len(self.vote.intercepts), self.seed)
         prior = self.vote.cast(values, len(borrowers), fold)
-        return Votes(
-            self.intercept + self.slope * prior.log_odds.clip(LEAST, -LEAST),
-            self.intercept + self.slope * prior.base,
-            self.slope * prior.contributions,
+        return prior._replace(
+            log_odds=self.intercept + self.slope * prior.log_odds.clip(LEAST, -LEAST),
+            base=self.intercept + self.slope * prior.base,
+            contributions=self.slope * prior.contributions,
         )
 
     def cascade_pd(

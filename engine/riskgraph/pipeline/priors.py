@@ -76,7 +76,7 @@ class Priors:
     ) -> pd.Series:
         """The mean prior of each borrower's rows."""
         prior = self.by_row(borrowers, values, blind_to)
-        return pd.Series(prior).groupby(borrowers.to_numpy()).mean()
+        return pd.Series(prior).groupby(borrowers.array).mean()
 
     def rate(self, blind_to: int | None = None) -> float:
         """The prior of a party that has no loan."""

@@ -31,7 +31,7 @@ def workings_of(
         "about": {name: phrases[name].subject for name in drivers.values},
         "labels": {name: bins.labels(name) for name, bins in binned.items()},
     }
-    members = pd.DataFrame(chance_of(committee.vote.member_log_odds(seen, len(scores))))
+    members = pd.DataFrame(chance_of(voted.votes.of_members))
     named = named.assign(who=counterparty_names(named) if len(named) else None).set_index("row")
     return Workings(
         facts,

@@ -44,7 +44,7 @@ def comparisons(found: Findings) -> list[Comparison]:
     groups = groups.loc[:, groups.nunique() > 1]
     if groups.columns.empty:
         return []
-    once = found.table.drop_duplicates("borrower_id")
+    once = found.table.loc[found.X.index].drop_duplicates("borrower_id")
     once = once.sample(min(len(once), MOST_BORROWERS), random_state=0)
     features = found.X.loc[once.index, list(found.layers)]
     classed = {name: classes(features[name], 20, 10).factorize()[0] for name in found.layers}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from riskgraph.store.connection import Database, Transaction
 from riskgraph.store.position import LOAN_POSITION, PARTY_POSITION
 from riskgraph.store.properties import put_properties
 from riskgraph.store.tables.encoding import to_array
-from riskgraph.store.tie_scores import put_tie_scores
+from riskgraph.store.tie_scores import TieChanges, TieScores, read_tie_scores
 
 # Only a project with overrides has these.
 OVERRIDDEN = ["model_grade", "override_reason"]
@@ -33,7 +32,6 @@ DECIMALS = 6
 TIES_AT_ONCE = 600_000
 # A book's first run has no other to mix with, so more than this many are filled beforehand.
 FIRST_TIES_AT_ONCE = 50_000
-NOTHING = pd.DataFrame()
 
 
 @dataclass(frozen=True)
@@ -54,27 +52,18 @@ class Scored(NamedTuple):
     parties: pd.DataFrame
 
 
-class _TooManyTiesError(Exception):
-    """More ties change than one transaction should hold."""
-
-
 def publish(
-    db: Database,
-    run: Run,
-    scored: Callable[[], Scored],
-    ties: pd.DataFrame = NOTHING,
-    arrows: pd.DataFrame = NOTHING,
+    db: Database, run: Run, scored: Callable[[], Scored], ties: Callable[[], TieScores] = TieScores
 ) -> bool:
     """Add a run to the history and, unless later scores are there, make it the current one.
 
     All changes in one transaction, and whatever the run does not score loses its old score. Only
-    more than `TIES_AT_ONCE` changed ties would strain the server's memory: then ties are cleared
+    more than `TIES_AT_ONCE` changed ties would strain the server's memory: then those are cleared
     before that transaction and filled after it, so that an interruption can leave a tie without a
     score, but never with one of another run.
 
     Args:
-        scored: Is called once the ties are written, so another thread may work it out meanwhile.
-        ties, arrows: As `put_tie_scores` takes them.
+        scored, ties: Each is called as late as can be, so another thread may work it out meanwhile.
 
     Returns:
         Whether the run is now the current one.
@@ -83,23 +72,23 @@ def publish(
     if current and current.as_of and run.as_of and run.as_of < current.as_of:
         db.write("store/put_run", **run.parameters(), current=False, scores=_history(scored()))
         return False
-    if len(ties) + len(arrows) > FIRST_TIES_AT_ONCE and not runs(db):
-        sum(put_tie_scores(db, ties, arrows, day))
-        with db.transaction() as transaction:
-            _make_current(transaction, run, scored())
-        return True
-    try:
-        with db.transaction() as transaction:
-            changed = accumulate(put_tie_scores(transaction, ties, arrows, day))
-            if any(count > TIES_AT_ONCE for count in changed):
-                raise _TooManyTiesError
-            _make_current(transaction, run, scored())
-    except _TooManyTiesError:
-        nodes = scored()
-        sum(put_tie_scores(db, NOTHING, NOTHING, day))
-        with db.transaction() as transaction:
-            _make_current(transaction, run, nodes)
-        sum(put_tie_scores(db, ties, arrows, day))
+    changes = TieChanges.between(read_tie_scores(db, day), ties())
+    before = during = after = None
+    if len(changes) > FIRST_TIES_AT_ONCE and not runs(db):
+        before = changes
+    elif len(changes) > TIES_AT_ONCE:
+        scored()  # Nothing is cleared until the scores are sure to come.
+        before, after = changes.in_two_steps()
+    else:
+        during = changes
+    if before:
+        before.write(db, day)
+    with db.transaction() as transaction:
+        if during:
+            during.write(transaction, day)
+        _make_current(transaction, run, scored())
+    if after:
+        after.write(db, day)
     return True
 
 

@@ -29,6 +29,7 @@ from riskgraph.store.locks import locked
 from riskgraph.store.position import position_properties
 from riskgraph.store.reading import read_catalog
 from riskgraph.store.scores import HISTORY, Run, Scored, publish, read_scores, runs
+from riskgraph.store.tie_scores import TieScores
 from riskgraph.timeline.asof import DateLike
 from riskgraph.workflows.exposures import groups_of
 from riskgraph.workflows.models import list_models
@@ -155,13 +156,16 @@ def score_onto_graph(
 ) -> tuple[Scoring, Result | None]:
     """Score the open loans, and put the scores on the graph with the position.
 
-    The server writes the ties while another thread scores the loans. What is done `before` ends
-    before the graph changes, and its result is returned too.
+    The server reads and writes the ties while another thread scores the loans. What is done
+    `before` ends before the graph changes, and its result is returned too.
     """
-    view, ties, arrows = scorer.view, pd.DataFrame(), pd.DataFrame()
-    if scorer.contagion is not None:
+    view = scorer.view
+
+    def of_ties() -> TieScores:
+        if scorer.contagion is None:
+            return TieScores()
         ties, blame = scorer.ties_and_blame(view.date)
-        arrows = arrows_of(ties, blame)
+        return TieScores(ties, arrows_of(ties, blame))
 
     def work() -> tuple[Scoring, Result | None, Scored]:
         scoring, groups = _score(scorer), groups_of(view, scorer.settings, scorer.position)
@@ -176,10 +180,10 @@ def score_onto_graph(
             keep_workings(scorer, workings, by_default=as_of is None)
 
     with ThreadPoolExecutor(1) as thread:
-        done = thread.submit(work)
+        ties, done = thread.submit(of_ties), thread.submit(work)
         kept = thread.submit(lambda: keep(done.result()[0]))
         run = Run(view.date, scorer.model.version)
-        current = publish(view.db, run, lambda: done.result()[2], ties, arrows)
+        current = publish(view.db, run, lambda: done.result()[2], ties.result)
         scoring, result, _ = done.result()
         if current:
             ScoreDrivers.forget_earlier(view.folder, view.date, scoring.scores)

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +78,10 @@ class Training:
 
     def table(self) -> pd.DataFrame:
         """The modelling table: ids, label, part, held-out pd, and every candidate feature."""
+        return self._table.copy()
+
+    @cached_property
+    def _table(self) -> pd.DataFrame:
         found = self.findings
         labels = found.table.filter(like="label").astype("Int64")
         table = found.table.assign(**labels.mask(labels < 0), held_out_pd=found.held_out.rows["pd"])

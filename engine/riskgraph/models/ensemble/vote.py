@@ -84,11 +84,15 @@ class Cells:
 
 
 class Votes(NamedTuple):
-    """Rows' `log_odds` in the member that decides, and that member's `base` and `contributions`."""
+    """Rows' `log_odds` in the member that decides, and that member's `base` and `contributions`.
+
+    `of_members` has every member's log-odds, rows by members.
+    """
 
     log_odds: np.ndarray
     base: np.ndarray
     contributions: np.ndarray
+    of_members: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -205,7 +209,7 @@ class Vote:
         contributions = added[each_row, :, deciding]
         if matrix is not None:
             contributions += self._by_feature(self._parts(matrix, paths, deciding))
-        return Votes(log_odds[each_row, deciding], self.bases[deciding], contributions)
+        return Votes(log_odds[each_row, deciding], self.bases[deciding], contributions, log_odds)
 
     def _matrix(self, values: Values, cells: np.ndarray) -> np.ndarray:
         matrix = self.table.take(cells[:, self.reads] + self.table_starts)

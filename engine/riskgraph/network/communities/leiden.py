@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from riskgraph.network.projection import WEIGHT, Projection, projected
 from riskgraph.store.connection import Database
@@ -35,7 +36,9 @@ def hubs(ties: pd.DataFrame, parties: int) -> np.ndarray:
     """Which parties are, like the tax office, tied to far more than the rest."""
     if ties.empty:
         return np.zeros(parties, dtype=bool)
-    degree = degrees(as_edges(ties, parties), parties)
+    ends = ties["source"].to_numpy(), ties["target"].to_numpy()
+    one_way = sparse.csr_array((np.ones(len(ties), bool), ends), (parties, parties))
+    degree = np.diff((one_way + one_way.T).indptr)
     tied = degree[degree > 0]
     return degree > max(30, 3 * np.sqrt(len(tied)), 5 * np.median(tied))
 
@@ -48,7 +51,7 @@ def without_hubs(ties: pd.DataFrame, parties: int) -> pd.DataFrame:
 
 def kept_edges(ties: pd.DataFrame, parties: int) -> pd.DataFrame:
     """The edges that communities are made of."""
-    ordinary = without_hubs(ties, parties)
+    ordinary = without_hubs(ties[["source", "target", "regularity", "kept"]], parties)
     return as_edges(ordinary[ordinary["kept"]], parties)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numba import njit
+from scipy import sparse
 
 from riskgraph.network.propagation.pairs import offsets
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 SWEEPS = 4
 # No edge is quite certain, so the chance that it spares its target can be divided by.
 CEILING = 1 - 1e-6
+# Cypher is a hundred times slower than the compiled loop, so more wires are swept in memory.
+MOST_WIRES = 250_000
 
 
 class Wiring(NamedTuple):
@@ -37,12 +40,11 @@ class Wiring(NamedTuple):
     def of(cls, source: np.ndarray, target: np.ndarray, parties: int) -> "Wiring":
         keys, wire = np.unique(target * parties + source, return_inverse=True)
         target, source = np.divmod(keys, max(parties, 1))
-        back = source * parties + target
-        reverse = np.searchsorted(keys, back)
-        reverse[np.append(keys, -1)[reverse] != back] = len(keys)
-        return cls(
-            offsets(target, parties), np.append(source, 0), np.append(reverse, len(keys)), wire
-        )
+        starts = offsets(target, parties)
+        # Wires are numbered from 1 here, so that a pair without one reads 0.
+        numbers = sparse.csr_array((np.arange(len(keys)) + 1, source, starts), (parties, parties))
+        back = np.append(numbers[source, target] if len(keys) else keys, 0)
+        return cls(starts, np.append(source, 0), np.where(back, back - 1, len(keys)), wire)
 
     def probability(self, hazard: np.ndarray) -> np.ndarray:
         """Each wire's probability, from the hazards of the edges."""
@@ -64,7 +66,7 @@ def incoming_hazard(
         return np.zeros(0)
     wiring = Wiring.of(source, target, len(prior))
     probability = wiring.probability(hazard)
-    if db is None:
+    if db is None or len(probability) > MOST_WIRES:
         spared = forward(wiring, probability, prior)[0][-1]
     else:
         lists = wiring._asdict() | {"probability": probability, "prior": prior}

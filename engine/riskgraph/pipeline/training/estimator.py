@@ -35,4 +35,4 @@ def fit_estimator(
     used = sample.fitted_on(held_out)
     rows = sample.seen(held_out).loc[used, ["label", "weight", "borrower"]]
     cutoff = SemiSupervisedCutoff(estimator, model.cost_ratio, random_state=model.seed)
-    return cutoff.fit(X[used], *(column.to_numpy() for _, column in rows.items()))
+    return cutoff.fit(X.loc[rows.index], *(column.to_numpy() for _, column in rows.items()))

@@ -89,8 +89,8 @@ class Findings:
             `opened`, `snapshot`, `label` (-1 for none), `part` (`train`, `young`, `test`, `refit`
             or `unlabelled`) and `weight` (0 where not drawn). `training_label` and `refit_label`
             are what the tested and the saved model learned from, young rows included.
-        X: Those rows' features as the tested model saw them. `features` can make the table that
-            also has the network's groups that validation dropped.
+        X: The features of the rows that the tested model was fitted and tested on. `features` can
+            make the table of all rows, with the network's groups that validation dropped.
         estimator: The saved model, refitted on every label. `layers` names its features.
         importance: Of the tested model's features, on the test rows.
         funnel: How many loans and rows there were at each step.

@@ -1,7 +1,7 @@
 """The feature pipeline fitted on a sample, and the tables that it makes of the sample's rows."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
@@ -44,6 +44,7 @@ class FittedFeatures:
     grouped: pd.DataFrame
     directions: Directions
     monotone: dict[str, str]
+    _in_full: list[pd.DataFrame] = field(default_factory=list, init=False)
 
     @classmethod
     def fit(
@@ -90,10 +91,21 @@ class FittedFeatures:
         pipeline, rows = self.pipeline, self.rows[chosen]
         network = pd.DataFrame(index=rows.index)
         if pipeline.contagion is not None and (groups is None or set(groups) - {FACTOR_GROUP}):
-            of_parties = partial(pipeline.contagion.party_features, self.inputs, groups=groups)
-            network = network_features(rows, of_parties)
+            network = self._network(rows, groups)
         if groups is not None and FACTOR_GROUP not in groups:
             pipeline = replace(pipeline, similarity=None)
         table = pipeline.join(self.values[chosen], self.grouped[chosen], network, rows["id"])
         rules = self.directions.of_network(table.network_groups)
         return replace(table, monotone=self.monotone | required_by(rules))
+
+    def _network(self, rows: pd.DataFrame, groups: Collection[str] | None) -> pd.DataFrame:
+        """The rows' network features. Rows that were measured for all groups are remembered."""
+        assert self.pipeline.contagion is not None
+        parts, new = [*self._in_full], rows
+        for part in parts:
+            new = new.drop(part.index, errors="ignore")
+        if len(new):
+            of_parties = partial(self.pipeline.contagion.party_features, self.inputs, groups=groups)
+            parts.append(network_features(new, of_parties))
+            self._in_full.extend(parts[-1:] if groups is None else [])
+        return pd.concat(parts, join="inner").loc[rows.index]

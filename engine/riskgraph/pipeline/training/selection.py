@@ -118,11 +118,14 @@ def debtors_do_better(fitted: FittedFeatures, rows: pd.DataFrame, table: Feature
         return False
     if np.bincount(rows["label"], minlength=2).min() < FEWEST_TO_COMPARE:
         return False
-    inputs = replace(fitted.inputs, safe_strangers=True)
-    debtors = network_features(rows, partial(contagion.party_features, inputs, groups=["cascade"]))
-    debtors = contagion.with_own_risk(debtors, fitted.values.loc[rows.index])
+    validation = _validation(rows, view)[0]
+    judged, inputs = rows[validation.judged_in >= 0], replace(fitted.inputs, safe_strangers=True)
+    debtors = network_features(
+        judged, partial(contagion.party_features, inputs, groups=["cascade"])
+    )
+    debtors = contagion.with_own_risk(debtors, fitted.values.loc[judged.index]).reindex(rows.index)
     scores = (each[CASCADE_PD].fillna(0).to_numpy() for each in (debtors, table.X))
-    return clear(*_validation(rows, view)[0].gain(*scores))
+    return clear(*validation.gain(*scores))
 
 
 def choose_features(

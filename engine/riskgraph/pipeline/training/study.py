@@ -115,7 +115,7 @@ def run_study(
         forecaster=None,
     )
     importance = Explainer(before_refit).importance(
-        tested_X[sample.split.test], values, sample.rows["borrower"], measured.layer | layers
+        tested_X.loc[held_out.rows.index], values, sample.rows["borrower"], measured.layer | layers
     )
     verdicts, of_network = trial.choice.verdicts, set(trial.offered.network_groups.values())
     findings = Findings(
@@ -155,11 +155,13 @@ def run_study(
 def _test(trial: Trial, sample: Sample) -> tuple[pd.DataFrame, HeldOut]:
     """The tested model's features, and its pds on the test rows with and without the network."""
     test, choice, settings = sample.split.test, trial.choice, trial.features.view.settings
-    rows, table = sample.rows[test], trial.features.table(trial.network_groups.values())
+    table = trial.features.table(trial.network_groups.values(), sample.fitted_on(True) | test)
+    rows = sample.rows[test]
+    X = table.X.loc[rows.index]
     pairable = combinable(trial.measured, trial.protection, settings)
 
     def scored(estimator: SemiSupervisedCutoff) -> np.ndarray:
-        probability = estimator.predict_proba(table.X[test])[:, 1]
+        probability = estimator.predict_proba(X)[:, 1]
         return pooled(probability, [rows["borrower"], rows["moment"]], shares_pd(settings))
 
     def fitted(columns: list[str]) -> SemiSupervisedCutoff:

@@ -1,7 +1,8 @@
 """Tables as multisets of rows: matching, subtracting and ordering them. Missing equals missing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,19 @@ import pyarrow.compute as pc
 
 from riskgraph.intake.tables import DTYPES, Kind, kind_of
 from riskgraph.keys import within
+from riskgraph.threads import side_by_side
 
 # Whole runs of rows that agree on a key, with their `run_edges`.
 Runs = tuple[pd.DataFrame, np.ndarray]
+Result = TypeVar("Result")
+MANY_CELLS = 500_000
+
+
+def by_column(work: Callable[[pd.Series], Result], columns: Sequence[pd.Series]) -> list[Result]:
+    """The result of `work` on each column. Long ones are done side by side."""
+    if sum(map(len, columns)) < MANY_CELLS:
+        return list(map(work, columns))
+    return side_by_side(work, columns, at_once=2)
 
 
 def kinds_of(table: pd.DataFrame) -> dict[str, Kind]:
@@ -61,7 +72,7 @@ def numbered(columns: Sequence[pd.Series]) -> tuple[pd.Index, list[np.ndarray]]:
     >>> ids.tolist(), places[0].tolist()
     (['a', 'b', 'c'], [1, 2])
     """
-    factors = [factorized(column) for column in columns]
+    factors = by_column(factorized, columns)
     ids = pd.Index([], dtype="str").append([own for _, own in factors]).unique().sort_values()
     return ids, [ids.get_indexer(own).astype(np.int32)[places] for places, own in factors]
 
@@ -138,14 +149,14 @@ def in_order(table: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:
         names = list(map(str, range(len(columns))))
         places = pc.sort_indices(pa.table(columns, names), [(name, "ascending") for name in names])
         order[tied] = rows[places.to_numpy()]
-    return table.take(order).reset_index(drop=True)
+    taken = by_column(lambda column: column.array.take(order), [table[name] for name in table])
+    return pd.DataFrame(dict(zip(table.columns, taken, strict=True)), copy=False)
 
 
 def _ranks(table: pd.DataFrame, key: Sequence[str]) -> np.ndarray:
     """A number for each row that sorts as its `key` does."""
     rank = np.zeros(len(table), dtype=np.int64)
-    for name in key:
-        places, values = factorized(table[name])
+    for places, values in by_column(factorized, [table[name] for name in key]):
         if (int(rank.max(initial=0)) + 1) * len(values) >= 2**63:
             rank = np.unique(rank, return_inverse=True)[1]
         rank = rank * len(values) + places

@@ -12,6 +12,7 @@ from riskgraph.keys import within
 from riskgraph.store.loading.draft import Draft
 from riskgraph.store.loading.reconcile.exports import Export
 from riskgraph.store.loading.reconcile.findings import Findings, rows_of
+from riskgraph.store.tables.rows import by_column
 
 PARTY_COLUMNS = ("borrower", "payer", "payee", "party", "counterparty", "source", "target")
 # The tables that list each id once, and so show that two similar ids are two things.
@@ -68,7 +69,8 @@ class Speller:
                     yield self.draft[key][name].dropna().drop_duplicates()
 
     def _ids(self, source: TableSource, kind: str, names: list[str], exports: list[Export]) -> None:
-        given = pd.concat([export.rows[name] for export in exports for name in names])
+        columns = [export.rows[name] for export in exports for name in names]
+        given = pd.concat(map(pd.Series, by_column(pd.Series.unique, columns)), ignore_index=True)
         new, known = given.dropna().drop_duplicates(), [given[:0]]
         for ids in self._in_book(kind):
             if (new := new[~within(new, ids)]).empty:
