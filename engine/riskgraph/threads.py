@@ -4,9 +4,11 @@ Each piece uses one thread, so its result does not depend on the number of cores
 stall, as OpenMP does, when another process wants them.
 """
 
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -18,6 +20,10 @@ Result = TypeVar("Result")
 # A query runs on one of the server's threads, so that it repeats, and a second uses another core.
 # Each holds a window's ties in memory, which is why there are no more.
 QUERIES_AT_ONCE = 2
+CORES = os.cpu_count() or 1
+FEW_ROWS = 30_000
+
+_in_turn = ContextVar("in turn", default=False)
 
 
 def side_by_side(
@@ -26,10 +32,24 @@ def side_by_side(
     """The result of `work` on each piece, in order, with at most `at_once` of them running."""
     pieces = list(pieces)
     with one_blas_thread():
-        if len(pieces) == 1:
-            return [work(pieces[0])]
+        if len(pieces) == 1 or (at_once is None and _in_turn.get()):
+            return list(map(work, pieces))
         with ThreadPoolExecutor(at_once) as pool:
             return list(pool.map(work, pieces))
+
+
+@contextmanager
+def working_on(rows: int) -> Iterator[None]:
+    """With few rows, run pieces in turn unless they name how many may run `at_once`.
+
+    NumPy's steps are then so short that threads lose more in taking turns than they gain.
+    """
+    token = _in_turn.set(rows < FEW_ROWS)
+    try:
+        with one_blas_thread():
+            yield
+    finally:
+        _in_turn.reset(token)
 
 
 def one_blas_thread() -> AbstractContextManager:

@@ -24,7 +24,7 @@ from riskgraph.models.rows import Rows
 from riskgraph.network.neighbour_names import OUTCOMES
 from riskgraph.pipeline.contagion import CASCADE_PD
 from riskgraph.pipeline.derived import Ways, inherited_directions, slopes_of, through_derived
-from riskgraph.threads import one_blas_thread
+from riskgraph.threads import working_on
 from riskgraph.timeline.loan_status import UNLABELLED
 
 # The layers whose features are a user's column, or a plain summary of one.
@@ -124,7 +124,7 @@ class Directions:
         if not values.shape[1]:
             return {}
         seen = Rows.of(values[known], label[known], rows["weight"][known], rows["borrower"][known])
-        with one_blas_thread():
+        with working_on(len(seen)):
             binner, model = (
                 fit_binner(seen, binner_for(values.columns, self.settings)),
                 self.settings.model,

@@ -11,7 +11,7 @@ from riskgraph.models.ensemble.ranks import Ranks
 from riskgraph.models.ensemble.subsamples import Subsample, draw, pooled_loss
 from riskgraph.models.logistic import fit_logistic
 from riskgraph.models.rows import Rows
-from riskgraph.threads import one_blas_thread, side_by_side
+from riskgraph.threads import side_by_side, working_on
 
 # Trees are used only if they lower the held-out log loss by this share.
 LEAST_GAIN = 0.003
@@ -33,7 +33,7 @@ def fit_folds(
     ranks, matrix = Ranks.fit(seen.frame, directions=directions)
     signs = ranks.signs(directions or {})
     samples = [draw(seen, matrix, held[seen.position], seed, signs) for held in held_out.values()]
-    with one_blas_thread():
+    with working_on(len(seen)):
         return ranks, dict(zip(held_out, _members(samples, tuned), strict=True))
 
 

@@ -184,7 +184,8 @@ def _groups(rows: pd.DataFrame, columns: list[ProtectedColumn]) -> Iterator[tupl
 def classes(values: pd.Series, most: int = MOST_GROUPS, quantiles: int = 4) -> pd.Series:
     """A column as a few groups: its `most` common values or, of many numbers, `quantiles`."""
     if kind_of(values) != "text" and values.nunique() > most:
-        values = pd.qcut(values, quantiles, duplicates="drop").astype("str")
+        bands = pd.qcut(values, quantiles, duplicates="drop")
+        values = bands.cat.rename_categories(str).astype("str")
     groups = labels(values).fillna("blank")
     counts = groups.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     return groups.where(groups.isin(counts.index[:most]), "all others")

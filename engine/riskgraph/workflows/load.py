@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import pandas as pd
@@ -142,12 +143,13 @@ def load(
         found = header.catalog if header and not replace else None
         if header and found:
             _make_whole(db, header, found, dry_run)
+        before, ready = found or Catalog(), Event()
         if not (early or dry_run):
-            stack.enter_context(ThreadPoolExecutor(1)).submit(warm_up, db, found)
-        before = found or Catalog()
+            stack.enter_context(ThreadPoolExecutor(1)).submit(warm_up, db, found, ready)
         reconciler, plan = (
             early if early and not found else read_files(StoredTables(db, folder, before))
         )
+        ready.set()
         totals = {key: control_totals(reconciler.draft[key]) for key in plan.counts}
 
         if not dry_run:

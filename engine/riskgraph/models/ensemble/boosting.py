@@ -14,7 +14,7 @@ from riskgraph.models.ensemble.symmetric import Symmetric, SymmetricGrower
 from riskgraph.models.ensemble.trees import Trees
 from riskgraph.models.logistic import base_rate, log_loss
 from riskgraph.models.rows import Rows
-from riskgraph.threads import side_by_side
+from riskgraph.threads import CORES, side_by_side
 
 # Trees that start from a regression, so need only learn what it missed.
 SYMMETRIC = Symmetric()
@@ -157,7 +157,7 @@ def boosted_members(
     start = np.concatenate(list(map(Subsample.held_log_odds, subsamples, starts)))
     added, least, best, pace, factor = np.zeros(len(start)), np.inf, 0, 1.0, 1.0
     for steps in range(1, MOST_STEPS + 1):
-        added += np.concatenate(side_by_side(advance, each))
+        added += np.concatenate(side_by_side(advance, each, CORES))
         factor = _better_factor(factor, start, added, *held)
         loss = log_loss(start + factor * added, *held)
         if steps > STEADY_STEPS and loss < least * (1 - BRISK_GAIN):

@@ -30,7 +30,7 @@ from riskgraph.models.monotone import Monotone, by_column
 from riskgraph.models.raw_values import as_frame, as_numbers, as_plain
 from riskgraph.models.rows import FEWEST_OF_A_CLASS, CrossFit, Rows
 from riskgraph.models.thresholds import best_cutoff, cutoff_curve
-from riskgraph.threads import one_blas_thread
+from riskgraph.threads import working_on
 
 
 @dataclass(frozen=True)
@@ -221,7 +221,7 @@ class Committee(DefaultClassifier):
         seed = self._seed()
         fold = rows.folds(self._fold_count(), seed)
         _warn_if_few(rows)
-        with one_blas_thread():
+        with working_on(len(rows)):
             subsamples = self._draw(rows, fold, guesses, seed)
             by_fold = self._fit_members(subsamples)
             final = self._final_members(by_fold, rows.plus(guesses[0]) if guesses else rows)

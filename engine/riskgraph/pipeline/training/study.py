@@ -36,7 +36,7 @@ from riskgraph.pipeline.training.sample import Sample
 from riskgraph.pipeline.training.trial import Trial, run_trial
 from riskgraph.pipeline.view import BookView, Date, Target
 from riskgraph.progress import log
-from riskgraph.threads import side_by_side
+from riskgraph.threads import side_by_side, working_on
 from riskgraph.timeline.asof import has_records
 
 UNPLACED = (
@@ -74,7 +74,12 @@ def run_study(
     """
     Grades(view.settings.model.grades)
     check_reason_codes(view.settings, view.book)
-    trial = run_trial(view, sample, graph, target, rule_day, strict)
+    with working_on(len(sample.rows)):
+        trial = run_trial(view, sample, graph, target, rule_day, strict)
+        return _study(trial, sample, graph, target)
+
+
+def _study(trial: Trial, sample: Sample, graph: bool, target: Target) -> Study:
     view, tried, values = trial.features.view, trial.features.pipeline, trial.features.values
     settings, measured = view.settings, trial.measured
     log.info("Testing the model, and refitting it on every label")

@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from threading import Event
 
 import pandas as pd
 from neo4j.exceptions import DriverError, Neo4jError
@@ -28,15 +29,16 @@ SIDES = ("old", "new")
 JOURNAL_PAGE_BYTES = 4_000_000
 
 
-def warm_up(db: Database, found: Catalog | None) -> None:
-    """Have the server plan a load's queries: one just started takes a second or two."""
+def warm_up(db: Database, found: Catalog | None, ready: Event) -> None:
+    """Have the server plan a load's queries until it is `ready`. One just started takes seconds."""
     writes = ["create_loans", "create_payments"]
     if found:
         writes = ["splice_payments" if "payments" in found.tables else "put_rows"]
     # A fault here is met again, and told, when the load writes.
     with suppress(DriverError, Neo4jError), db.driver.session(database=db.name) as session:
         for name in ["begin", *writes, "finish"]:
-            session.run(f"EXPLAIN {cypher(f'store/{name}')}").consume()
+            if not ready.is_set():
+                session.run(f"EXPLAIN {cypher(f'store/{name}')}").consume()
 
 
 def commit(
