@@ -113,8 +113,17 @@ def test_a_failure_after_the_ties_leaves_the_old_scores(project, monkeypatch, at
     publish(project.db, MARCH, *scored(0.1))
     before = on_graph(project)
     with pytest.raises(KeyboardInterrupt):
-        publish(project.db, APRIL, interrupted, *scored(0.2)[1:])
+        publish(project.db, APRIL, *scored(0.2), interrupted)
     assert (on_graph(project), runs(project.db)) == (before, [MARCH])
+
+
+def test_ties_that_an_interrupted_first_run_left_are_cleared(project, monkeypatch):
+    monkeypatch.setattr(scores, "FIRST_TIES_AT_ONCE", 0)
+    with pytest.raises(KeyboardInterrupt):
+        publish(project.db, MARCH, *scored(0.1), interrupted)
+    assert on_graph(project) and not runs(project.db)
+    publish(project.db, MARCH, *scored(0.2, count=1))
+    assert on_graph(project) == dict.fromkeys(["L2", "B", "APAID", "AB"], 0.2)
 
 
 def test_too_many_ties_for_one_transaction_never_mix_two_runs(project, monkeypatch):

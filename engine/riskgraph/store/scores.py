@@ -53,7 +53,11 @@ class Scored(NamedTuple):
 
 
 def publish(
-    db: Database, run: Run, scored: Callable[[], Scored], ties: Callable[[], TieScores] = TieScores
+    db: Database,
+    run: Run,
+    scored: Callable[[], Scored],
+    ties: Callable[[], TieScores] = TieScores,
+    ready: Callable[[], object] = lambda: None,
 ) -> bool:
     """Add a run to the history and, unless later scores are there, make it the current one.
 
@@ -64,20 +68,25 @@ def publish(
 
     Args:
         scored, ties: Each is called as late as can be, so another thread may work it out meanwhile.
+        ready: Waits for that thread. No score of an earlier run changes unless it returns.
 
     Returns:
         Whether the run is now the current one.
     """
     current, day = current_run(db), run.parameters()["as_of"]
     if current and current.as_of and run.as_of and run.as_of < current.as_of:
+        ready()
         db.write("store/put_run", **run.parameters(), current=False, scores=_history(scored()))
         return False
-    changes = TieChanges.between(read_tie_scores(db, day), ties())
+    (mark,) = db.write("store/mark_scoring")
+    changes = TieChanges.between(
+        read_tie_scores(db, day) if mark["before"] else TieScores(), ties()
+    )
     before = during = after = None
     if len(changes) > FIRST_TIES_AT_ONCE and not runs(db):
         before = changes
     elif len(changes) > TIES_AT_ONCE:
-        scored()  # Nothing is cleared until the scores are sure to come.
+        ready()
         before, after = changes.in_two_steps()
     else:
         during = changes
@@ -87,6 +96,7 @@ def publish(
         if during:
             during.write(transaction, day)
         _make_current(transaction, run, scored())
+        ready()
     if after:
         after.write(db, day)
     return True

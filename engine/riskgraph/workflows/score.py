@@ -167,12 +167,15 @@ def score_onto_graph(
         ties, blame = scorer.ties_and_blame(view.date)
         return TieScores(ties, arrows_of(ties, blame))
 
-    def work() -> tuple[Scoring, Result | None, Scored]:
+    def work() -> tuple[Scoring, Groups, Scored]:
         scoring, groups = _score(scorer), groups_of(view, scorer.settings, scorer.position)
+        log.info("Putting the scores on the graph")
+        return scoring, groups, _for_graph(scorer, scoring.scores, groups)
+
+    def finish(scoring: Scoring, groups: Groups) -> Result | None:
         result = before(scoring, groups) if before else None
         scoring.drivers.keep(view.folder, view.date, scoring.scores)
-        log.info("Putting the scores on the graph")
-        return scoring, result, _for_graph(scorer, scoring.scores, groups)
+        return result
 
     def keep(scoring: Scoring) -> None:
         if scoring.voted:
@@ -181,16 +184,17 @@ def score_onto_graph(
 
     with ThreadPoolExecutor(1) as thread:
         ties, done = thread.submit(of_ties), thread.submit(work)
+        finished = thread.submit(lambda: finish(*done.result()[:2]))
         kept = thread.submit(lambda: keep(done.result()[0]))
         run = Run(view.date, scorer.model.version)
-        current = publish(view.db, run, lambda: done.result()[2], ties.result)
-        scoring, result, _ = done.result()
+        current = publish(view.db, run, lambda: done.result()[2], ties.result, finished.result)
+        scoring = done.result()[0]
         if current:
             ScoreDrivers.forget_earlier(view.folder, view.date, scoring.scores)
         if current and scorer.contagion is not None:
             publish_history(view.db, view.network.history(view.date, scorer.contagion.rule))
         kept.result()
-    return scoring, result
+    return scoring, finished.result()
 
 
 def note_on(scorer: Scorer) -> str | None:

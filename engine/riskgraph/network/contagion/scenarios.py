@@ -7,6 +7,7 @@ from numba import njit
 from scipy.special import ndtri
 
 from riskgraph.network.contagion.calibrated import Calibrated, beyond
+from riskgraph.threads import CORES, side_by_side
 
 # The number of scenarios falls with the size of the book, so that this much work is done.
 WORK, FEWEST, MOST = 1e8, 1000, 100_000
@@ -55,7 +56,7 @@ def simulate(
     shock never lowers a scenario's loss.
     """
     cascade = outlooks[0].cascade
-    parties, rng = len(cascade.own), np.random.default_rng(seed)
+    parties = len(cascade.own)
     count = int(np.clip(WORK / (parties + len(party) + len(cascade.source) / 10 + 1), FEWEST, MOST))
     strata = ndtri((np.arange(count) + 0.5) / count)
     economy = GLOOM + WIDTH * strata
@@ -68,13 +69,17 @@ def simulate(
     edges = cascade.starts, cascade.target, cascade.probability
     book = party, at_stake, (cascade.own < 1)[party]
     shared, apart = np.sqrt([correlation, 1 - correlation]).astype(np.float32)
-    losses = []
-    for batch in np.array_split(economy, min(count, 1 + count * parties // BATCH_CELLS)):
+    batches = np.array_split(economy, min(count, 1 + count * parties // BATCH_CELLS))
+    streams = np.random.default_rng(seed).spawn(len(batches))
+
+    def losses_in(number: int) -> np.ndarray:
+        batch, rng = batches[number], streams[number]
         fortune = rng.standard_normal((len(batch), parties), dtype=np.float32)
         fortune *= apart
         fortune += shared * batch[:, None].astype(np.float32)
-        losses.append(_losses(fortune, *shock, *edges, *book, rng))
-    before, after = np.concatenate(losses).T
+        return _losses(fortune, *shock, *edges, *book, rng)
+
+    before, after = np.concatenate(side_by_side(losses_in, range(len(batches)), CORES)).T
     return Scenarios(before, after, weight / weight.sum())
 
 
@@ -89,7 +94,7 @@ def tail(losses: np.ndarray, weight: np.ndarray, level: float) -> tuple[float, f
     return float(value), float(value + (weight * np.maximum(losses - value, 0)).sum() / (1 - level))
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _losses(
     fortune: np.ndarray,
     party_bars: np.ndarray,
