@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
+SINGULARS = {"": "", "are": "is", "have": "has"}
 
 log = logging.getLogger("riskgraph")
 
@@ -16,10 +17,12 @@ def track(items: Collection[T], doing: str) -> Iterable[T]:
     return tqdm(items, desc=doing, delay=1, leave=False, disable=None)
 
 
-def counted(count: int, noun: str) -> str:
-    """A number of things, in words.
+def counted(count: int, noun: str, verb: str = "") -> str:
+    """A number of things in words, and then a `verb`, given in the plural, that agrees with it.
 
-    >>> counted(1, "loan"), counted(1200, "loan")
-    ('1 loan', '1,200 loans')
+    >>> counted(1, "loan"), counted(1200, "loan", "are"), counted(1, "loan", "run")
+    ('1 loan', '1,200 loans are', '1 loan runs')
     """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    if count != 1:
+        return f"{count:,} {noun}s {verb}".strip()
+    return f"1 {noun} {SINGULARS.get(verb, f'{verb}s')}".strip()

@@ -73,7 +73,7 @@ def test_lives_with_a_blank_term_or_past_maturity_are_assumed_and_said():
     assert life["months_left"].tolist() == [24, 18, 12]
     assert life["runs_off"].tolist() == [True, True, False]
     blank, overdue = terms.life_notes(found.book.loans, life, plan, found.settings)
-    assert "median, 24 months" in blank and "1 loans are past their maturity" in overdue
+    assert "median, 24 months" in blank and "1 loan is past maturity" in overdue
 
 
 def test_without_terms_every_loan_has_the_life_of_the_settings():

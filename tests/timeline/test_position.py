@@ -49,7 +49,7 @@ def test_open_loans_have_the_tapes_balance_arrears_and_defaults():
     assert found.defaulted["default_date"].tolist() == [MONTHS[1]] * 2
     assert found.totals().loc["total"].tolist() == [5, 820]
     assert found.borrowers().loc["C"].tolist() == [2, "default", 160, 150, MONTHS[1]]
-    assert "1 open loans have no balance on the tape" in found.notes[0]
+    assert "1 open loan has no balance on the tape" in found.notes[0]
     assert "An lgd of 0.45 is assumed" in found.notes[1]
 
 

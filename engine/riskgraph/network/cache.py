@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from threading import Lock
 from typing import ClassVar
+from weakref import WeakValueDictionary
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
@@ -32,7 +33,7 @@ def code_version() -> str:
 class TableCache:
     """A folder of entries, each a zip of Arrow tables. The least recently used go first."""
 
-    _turns: ClassVar[dict[Path, Lock]] = {}
+    _turns: ClassVar[WeakValueDictionary[Path, Lock]] = WeakValueDictionary()
 
     def __init__(self, folder: Path, most_bytes: int = MOST_BYTES) -> None:
         self.folder, self.most_bytes = folder, most_bytes

@@ -12,6 +12,7 @@ from riskgraph.keys import within
 from riskgraph.network.communities.leiden import hubs
 from riskgraph.network.projection import projected
 from riskgraph.network.structure import Network
+from riskgraph.progress import counted
 from riskgraph.store.connection import Database
 from riskgraph.timeline.position import ARREARS, DEFAULT, Position
 
@@ -109,7 +110,7 @@ def _joining_links(links: pd.DataFrame, kinds: list[str] | None) -> tuple[pd.Dat
     share = (links["weight"] / whole).where(kind.str.contains(HOLDING) & (reason == "control"))
     minor, notes = known & (share < HALF), []
     if minor.any():
-        notes.append(f"{minor.sum():,} holdings of less than half join no one.")
+        notes.append(f"{counted(minor.sum(), 'holding', 'are')} under half, which joins no one.")
     if len(others := links["kind"][~known].value_counts()):
         listed = ", ".join(f"{name} ({count:,})" for name, count in others.head(8).items())
         notes.append(f"These kinds of link join no one: {listed}. [groups] links sets which do.")

@@ -13,7 +13,6 @@ from riskgraph.intake.tables import ATTRIBUTE, kind_of
 from riskgraph.moments import end_of
 from riskgraph.pipeline.columns import PartyTable, arrays, frame_of
 from riskgraph.pipeline.contagion import BORROWER, for_rows
-from riskgraph.pipeline.explainer import own_risk_of
 from riskgraph.pipeline.features import FACTOR_GROUP, uses_ties
 from riskgraph.pipeline.known_book import Calendar, KnownBook, Ties, spellings_of
 from riskgraph.pipeline.origination import ApplicationModel
@@ -71,7 +70,7 @@ def application_model(scorer: "Scorer") -> ApplicationModel:
         decider=shown.decider,
         familiar=model.familiar,
         groupings=pipeline.groupings,
-        own_risk=None if contagion is None else own_risk_of(contagion),
+        own_risk=None if contagion is None else contagion.own_risk,
         similarity=pipeline.similarity if FACTOR_GROUP in model.network_groups.values() else None,
         forecaster=model.forecaster,
     )

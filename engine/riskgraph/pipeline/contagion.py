@@ -2,24 +2,27 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from riskgraph.keys import within
+from riskgraph.models.ensemble.members import Member
+from riskgraph.models.ensemble.vote import Vote
 from riskgraph.network import cascade as cascades
 from riskgraph.network import neighbour_names
-from riskgraph.network.cascade import Cascade, PartyState
+from riskgraph.network.cascade import Cascade
 from riskgraph.network.communities.leiden import degrees
-from riskgraph.network.contagion.likelihood import MATURING
+from riskgraph.network.contagion.likelihood import MATURING, PIVOT, PRIOR_LEVEL, PRIOR_SLOPE
 from riskgraph.network.neighbours import Neighbours
 from riskgraph.network.party_features import FEATURE_GROUPS, group_of
-from riskgraph.network.propagation.pairs import either
 from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.pipeline.cascade_inputs import CascadeInputs, visible_defaults
 from riskgraph.pipeline.neighbours import party_attributes
-from riskgraph.pipeline.own_risk import before_maturity
+from riskgraph.pipeline.own_risk import OwnRisk
 from riskgraph.pipeline.priors import Priors
 from riskgraph.pipeline.view import BookView, Date
 from riskgraph.store.connection import Database
@@ -100,16 +103,30 @@ class Contagion:
         the snapshot. Where no contagion was found it is 0, lest own risk pass for the network's.
         """
         borrowers, features = features[BORROWER], features.drop(columns=BORROWER)
-        if not any(cascade.contagious for cascade in [self.cascade, *self.blind]):
-            return features.assign(**{CASCADE_PD: 0.0})
-        if self.blind:
+        if self.own_risk.given and self.own_risk.contagious:
             return features
-        prior = self.priors.by_row(borrowers, values)
-        own = self.cascade.priors(PartyState(prior, np.full(len(prior), np.nan), features[[]]))
-        chance = either(own, features["contagion"].to_numpy())
-        power = self.cascade.weights_.get(MATURING, 0)
-        chance = before_maturity(chance, values, self.horizon, power)
-        return features.assign(**{CASCADE_PD: chance.round(cascades.DECIMALS)})
+        log_odds = logit(self.priors.by_row(borrowers, values))
+        chance = self.own_risk.from_prior(log_odds, values, features["contagion"].to_numpy())
+        return features.assign(**{CASCADE_PD: chance})
+
+    @cached_property
+    def own_risk(self) -> OwnRisk:
+        """The priors and the cascade's refit of them, as plain data."""
+        priors, weights = self.priors, self.cascade.weights_
+        rates = logit(np.clip(priors.rates, 1e-9, 1 - 1e-9)).tolist()
+        members = [each or Member(rate) for each, rate in zip(priors.members, rates, strict=True)]
+        level, slope = (weights.get(key, 0) for key in (PRIOR_LEVEL, PRIOR_SLOPE))
+        return OwnRisk(
+            vote=Vote.of(priors.ranks, members),
+            seed=priors.seed,
+            intercept=PIVOT + level - slope * PIVOT,
+            slope=float(slope),
+            contagious=any(each.contagious for each in [self.cascade, *self.blind]),
+            given=bool(self.blind),
+            decimals=cascades.DECIMALS,
+            horizon=self.horizon,
+            power=weights.get(MATURING, 0.0),
+        )
 
     def to_state(self) -> dict[str, Any]:
         return {

@@ -10,18 +10,13 @@ import pandas as pd
 from scipy.special import logit
 
 from riskgraph.features.wording import own_phrase
-from riskgraph.models.ensemble.members import Member
 from riskgraph.models.ensemble.ranks import Coding
-from riskgraph.models.ensemble.vote import Vote
 from riskgraph.models.explaining.phrases import Phrase, spoken
 from riskgraph.models.explaining.scales import combined, scaled
-from riskgraph.network.cascade import DECIMALS
-from riskgraph.network.contagion.likelihood import MATURING, PIVOT, PRIOR_LEVEL, PRIOR_SLOPE
 from riskgraph.network.wording import network_phrase
 from riskgraph.pipeline.columns import arrays
-from riskgraph.pipeline.contagion import CASCADE_PD, Contagion
+from riskgraph.pipeline.contagion import CASCADE_PD
 from riskgraph.pipeline.drivers import CascadeShare, Reasoner
-from riskgraph.pipeline.own_risk import OwnRisk
 from riskgraph.pipeline.saved_model import SavedModel
 
 if TYPE_CHECKING:
@@ -60,7 +55,7 @@ class Explainer:
             assert contagion is not None
             used = self._contagion in model.network_groups
             usual = float(self._deciles(self._contagion)[4]) if used else 0.0
-            risk, weight = own_risk_of(contagion), self._weight_of_cascade
+            risk, weight = contagion.own_risk, self._weight_of_cascade
             cascade = CascadeShare(self._cascade_pd, self._contagion, used, usual, weight, risk)
         usual_pd = contagion.priors.rate() if contagion else 0.0
         groups, churn = model.pipeline.groupings.sources, model.target == "churn"
@@ -141,22 +136,3 @@ class Explainer:
         below = np.cumsum(spread["counts"][:-1])
         places = np.searchsorted(below[:-1] / below[-1], np.arange(1, 10) / 10 - 1e-9)
         return np.array(spread["cuts"]).take(places, mode="clip")
-
-
-def own_risk_of(contagion: Contagion) -> OwnRisk:
-    """The priors and the cascade's refit of them, as plain data."""
-    priors, weights = contagion.priors, contagion.cascade.weights_
-    rates = logit(np.clip(priors.rates, 1e-9, 1 - 1e-9)).tolist()
-    members = [member or Member(rate) for member, rate in zip(priors.members, rates, strict=True)]
-    level, slope = (weights.get(key, 0) for key in (PRIOR_LEVEL, PRIOR_SLOPE))
-    return OwnRisk(
-        vote=Vote.of(priors.ranks, members),
-        seed=priors.seed,
-        intercept=PIVOT + level - slope * PIVOT,
-        slope=float(slope),
-        contagious=any(each.contagious for each in [contagion.cascade, *contagion.blind]),
-        given=bool(contagion.blind),
-        decimals=DECIMALS,
-        horizon=contagion.horizon,
-        power=weights.get(MATURING, 0.0),
-    )

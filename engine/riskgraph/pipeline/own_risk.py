@@ -40,10 +40,9 @@ class OwnRisk:
 
     def refitted(self, values: Mapping[str, np.ndarray], borrowers: np.ndarray) -> Votes:
         """The log-odds of failing by oneself, taken apart."""
-        fold = folds(pd.Index(borrowers), len(self.vote.intercepts), self.seed)
-        prior = self.vote.cast(values, len(borrowers), fold)
+        prior = self._prior(values, borrowers)
         return prior._replace(
-            log_odds=self.intercept + self.slope * prior.log_odds.clip(LEAST, -LEAST),
+            log_odds=self._refit(prior.log_odds),
             base=self.intercept + self.slope * prior.base,
             contributions=self.slope * prior.contributions,
         )
@@ -52,11 +51,24 @@ class OwnRisk:
         self, values: Mapping[str, np.ndarray], borrowers: np.ndarray, contagion: np.ndarray
     ) -> np.ndarray:
         """The chance of failing by oneself or by `contagion`."""
+        return self.from_prior(self._prior(values, borrowers).log_odds, values, contagion)
+
+    def from_prior(
+        self, log_odds: np.ndarray, values: Mapping[str, np.ndarray], contagion: np.ndarray
+    ) -> np.ndarray:
+        """The same, for rows whose priors have these `log_odds`."""
         if not self.contagious:
-            return np.zeros(len(borrowers))
-        own = chance_of(self.refitted(values, borrowers).log_odds)
+            return np.zeros(len(log_odds))
+        own = chance_of(self._refit(log_odds))
         chance = own + contagion * (1 - own)
         return before_maturity(chance, values, self.horizon, self.power).round(self.decimals)
+
+    def _prior(self, values: Mapping[str, np.ndarray], borrowers: np.ndarray) -> Votes:
+        fold = folds(pd.Index(borrowers), len(self.vote.intercepts), self.seed)
+        return self.vote.cast(values, len(borrowers), fold)
+
+    def _refit(self, log_odds: np.ndarray) -> np.ndarray:
+        return self.intercept + self.slope * log_odds.clip(LEAST, -LEAST)
 
 
 def open_share(values: Mapping[str, np.ndarray], horizon: int) -> np.ndarray | float:

@@ -11,6 +11,7 @@ import pandas as pd
 from riskgraph.intake.settings import History, Loans, Settings
 from riskgraph.keys import within
 from riskgraph.moments import end_of
+from riskgraph.progress import counted
 from riskgraph.timeline.book import Book
 from riskgraph.timeline.loan_status import LoanStatus
 from riskgraph.timeline.tapes import arrears, lists_everyone, tapes
@@ -116,7 +117,7 @@ def _open(status: LoanStatus, bad: pd.Series) -> tuple[pd.Series, list[str]]:
         return running | (bad & loans["closed"].isna()), []
     listed, dropped = _on_the_tape(book, status.settings)
     missing = int((running & dropped).sum())
-    note = f"{missing:,} loans are no longer on the tape, and count as closed."
+    note = f"{counted(missing, 'loan', 'are')} no longer on the tape, and so counted as closed."
     still_owed = listed & (bad | loans["outcome"].isna())
     return (running & ~dropped) | still_owed, [note] if missing else []
 
@@ -193,13 +194,15 @@ def _exposure(book: Book, settings: Settings, loans: pd.DataFrame) -> tuple[pd.S
     granted = loans["exposure"][owed.isna()].dropna()
     if tables and len(granted):
         notes.append(
-            f"{len(granted):,} open loans have no balance on the tape, and count with their own "
-            f"{settings.loans.exposure}: {granted.sum():,.0f} in all."
+            f"{counted(len(granted), 'open loan', 'have')} no balance on the tape, so "
+            f"{settings.loans.exposure} is counted: {granted.sum():,.0f} in all."
         )
     owed = owed.fillna(granted)
     usual = owed.mean() if owed.notna().any() else 1.0
     if blank := int(owed.isna().sum()):
-        notes.append(f"{blank:,} open loans have no exposure; each counts with {usual:,.6g}.")
+        notes.append(
+            f"{counted(blank, 'open loan', 'have')} no exposure; each counts with {usual:,.6g}."
+        )
     return owed.fillna(usual), notes
 
 
@@ -224,5 +227,5 @@ def _lgd(book: Book, settings: Settings, loans: pd.DataFrame) -> tuple[pd.Series
     usual = others.mean() if len(others) else USUAL_LGD
     blank = int(loans["lgd"].isna().sum())
     source = f"the mean of the {len(others):,} loans that have one" if len(others) else "as usual"
-    note = f"{blank:,} open loans have no lgd; {usual:.6g} is assumed, {source}."
+    note = f"{counted(blank, 'open loan', 'have')} no lgd; {usual:.6g} is assumed, {source}."
     return loans["lgd"].fillna(usual), [note] if blank else []

@@ -45,7 +45,8 @@ class Split:
 def lottery(keys: pd.Series | pd.Index, seed: int, purpose: str) -> np.ndarray:
     """Draw a number in [0, 1) for each key from its hash, so that other rows cannot change it."""
     salted = f"{purpose}:{seed}:" + pd.Series(keys, dtype="str")
-    return (pd.util.hash_array(salted.to_numpy(dtype=object)) >> np.uint64(11)) / 2.0**53
+    hashes = pd.util.hash_array(salted.to_numpy(dtype=object), categorize=False)
+    return (hashes >> np.uint64(11)) / 2.0**53
 
 
 def folds(borrowers: pd.Series | pd.Index, count: int, seed: int) -> np.ndarray:

@@ -56,7 +56,7 @@ def draw(
     defaults, goods = (np.flatnonzero(~held & (rows.defaulted == outcome)) for outcome in (1, 0))
     good_weight = rows.weight[goods].sum()
     wanted = max(GOODS_PER_DEFAULT * len(defaults), FEWEST_GOODS)
-    chosen = np.union1d(defaults, np.random.default_rng(seed).permutation(goods)[:wanted])
+    chosen = np.sort(np.r_[defaults, np.random.default_rng(seed).permutation(goods)[:wanted]])
     seen = rows.take(chosen)
     seen.weight[seen.defaulted == 0] *= good_weight / seen.weight[seen.defaulted == 0].sum()
     return Subsample(

@@ -1,6 +1,6 @@
 """How well a set of weights explains past cases, and the gradient of that."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -51,17 +51,23 @@ class Likelihood:
         edges, labelled, stands_for = zip(*_draw(cases, stable_only), strict=True)
         first = np.cumsum([0, *(len(case.label) for case in cases)])
         start = np.repeat(first[:-1], [len(own.tie) for own in edges])
-        self.source = np.concatenate([own.source for own in edges]) + start
-        self.target = np.concatenate([own.target for own in edges]) + start
-        self.wiring = messages.Wiring.of(self.source, self.target, first[-1])
+        ends = np.concatenate([[own.source, own.target] for own in edges], axis=1) + start
+        # Of a large book, most parties have no part in what was drawn.
+        is_labelled = np.concatenate(labelled)
+        used = is_labelled | (np.bincount(ends.ravel(), minlength=first[-1]) > 0)
+
+        def joined(of_case: Callable[[Case], np.ndarray]) -> np.ndarray:
+            return np.concatenate(list(map(of_case, cases)))[used]
+
+        self.source, self.target = (np.cumsum(used) - 1)[ends]
+        self.wiring = messages.Wiring.of(self.source, self.target, int(used.sum()))
         self.stands_for = np.concatenate(stands_for)
-        self.failed = np.concatenate([case.state.failed for case in cases])
-        self.own_terms = np.concatenate([own_terms(case.state) for case in cases])
-        shares = [np.broadcast_to(case.open_share, len(case.label)) for case in cases]
-        self.log_share = np.log(np.concatenate(shares))
-        self.seeding = np.concatenate([case.state.at_risk for case in cases]) & from_scores
-        self.labelled = np.flatnonzero(np.concatenate(labelled))
-        self.bad = np.concatenate([case.label for case in cases])[self.labelled] == 1
+        self.failed = joined(lambda case: case.state.failed)
+        self.own_terms = joined(lambda case: own_terms(case.state))
+        self.log_share = np.log(joined(lambda c: np.broadcast_to(c.open_share, len(c.label))))
+        self.seeding = joined(lambda case: case.state.at_risk) & from_scores
+        self.labelled = np.flatnonzero(is_labelled[used])
+        self.bad = joined(lambda case: case.label)[self.labelled] == 1
         # Horizons overlap, so one default labels several cases; it is evidence only once.
         defaulters = {
             party

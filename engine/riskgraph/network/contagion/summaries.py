@@ -1,6 +1,7 @@
 """The risk around each party, without the party itself and without anything learned."""
 
 import numpy as np
+import pandas as pd
 
 from riskgraph.network.contagion.party_state import PartyState
 from riskgraph.network.contagion.terms import Edges
@@ -23,7 +24,8 @@ def _neighbours(
 ) -> dict[str, np.ndarray]:
     """Over the ties that the edge rule keeps. A neighbour counts once, however many it has."""
     parties = len(prior)
-    party, neighbour = np.divmod(np.unique(edges.target * parties + edges.source), max(parties, 1))
+    pairs = np.sort(pd.unique(edges.target * parties + edges.source))
+    party, neighbour = np.divmod(pairs, max(parties, 1))
     latest = np.full(parties, np.nan)
     np.fmin.at(latest, party, state.failed_months[neighbour])
     return {

@@ -11,7 +11,7 @@ from riskgraph.models.lifetime.hazard import DEFAULTED, PREPAID, SeasonedHazards
 from riskgraph.moments import end_of
 from riskgraph.pipeline.lifetime.terms import life_left
 from riskgraph.pipeline.scorer import Scorer
-from riskgraph.progress import log
+from riskgraph.progress import counted, log
 from riskgraph.timeline import schedule
 from riskgraph.timeline.asof import defaults_are_dated
 from riskgraph.timeline.lifetimes import lifetimes, months_begun, months_between
@@ -25,10 +25,7 @@ HORIZONS_BACK, WARM_UP_MONTHS = 3, 3
 # With so many defaults in loans' last horizon, a model's pd there is good to about a tenth.
 LATE_DEFAULTS = 300
 FEWEST_TO_LEVEL = 20
-CUT_SHORT = (
-    "{:,} loans mature within the model's horizon, so their pds cover only the months that "
-    "they have left."
-)
+CUT_SHORT = "{} within the model's horizon, so each pd covers only the months that are left."
 NO_NEWS = (
     "The model scores applications only, so each pd is that of the opening, carried forward to "
     "the loan's age, and no rise in it can move a loan to stage 2."
@@ -96,7 +93,7 @@ def forecast(scorer: Scorer, opening: Scorer, plan: pd.DataFrame, loans: pd.Inde
     span = np.where(short, months, left)
     cut = PdCurves.matching(odds, kind[at], age, span, whole, months, persistence).at(age, left)
     if not _knows_maturity(scorer, lives, plan):
-        notes += [CUT_SHORT.format(short.sum())] if short.any() else []
+        notes += [CUT_SHORT.format(counted(short.sum(), "loan", "mature"))] if short.any() else []
         cut = replace(cut, multiple=levelled(cut.multiple, left, short, current & ~short))
         return Forecast(cut, expected, score, first[at], hazards, notes)
     today = PdCurves.matching(odds, kind[at], age, left, score, months, persistence)
@@ -215,7 +212,7 @@ def _notes(hazards: SeasonedHazards | None, ages: np.ndarray) -> list[str]:
     notes = [] if hazards.events_[1] else ["No loan is seen to close early, so none is taken to."]
     if beyond := int((ages > hazards.oldest_).sum()):
         notes.append(
-            f"{beyond:,} loans run past the oldest age on record, {hazards.oldest_} months; "
-            "from there their hazards are taken to stay level."
+            f"{counted(beyond, 'loan', 'run')} past the oldest age on record, "
+            f"{hazards.oldest_} months; from there hazards are taken to stay level."
         )
     return notes

@@ -8,6 +8,7 @@ from riskgraph.intake.parsing.cells import folded
 from riskgraph.intake.settings import Settings
 from riskgraph.intake.tables import attributes
 from riskgraph.moments import DAY, DAYS_PER_MONTH, end_of
+from riskgraph.progress import counted
 from riskgraph.timeline.asof import maturity
 from riskgraph.timeline.lifetimes import months_begun, months_between, openings
 from riskgraph.timeline.loan_status import LoanStatus
@@ -62,10 +63,12 @@ def life_notes(
         notes.append("Without [loans] `opened`, terms run from when the book first shows a loan.")
     if blank := int((~(loans["term"] > 0)).sum()):
         usual = plan["term"].median()
-        notes.append(f"{blank:,} loans have no term; the median, {usual:.3g} months, is assumed.")
+        notes.append(
+            f"{counted(blank, 'loan', 'have')} no term; the median, {usual:.3g} months, is assumed."
+        )
     if overdue := int(life["days_overdue"].notna().sum()):
         notes.append(
-            f"{overdue:,} loans are past their maturity, and are taken to stay at their balance "
+            f"{counted(overdue, 'loan', 'are')} past maturity; the balance is taken to stay "
             f"for {OVERDUE_MONTHS} months."
         )
     return notes
@@ -88,7 +91,8 @@ def rates(loans: pd.DataFrame, chosen: pd.Index, settings: Settings) -> tuple[pd
         raise InputError(f"Loan {loan} has a {name} of -100% or less; list the code in `missing`.")
     if blank := int(given[chosen].isna().sum()):
         notes.append(
-            f"{blank:,} loans have no {name}; the median, {given.median():.2%}, is assumed."
+            f"{counted(blank, 'loan', 'have')} no {name}; "
+            f"the median, {given.median():.2%}, is assumed."
         )
     return given[chosen].fillna(given.median()), notes
 
