@@ -17,9 +17,9 @@ from numpy.typing import ArrayLike
 
 from riskgraph.files import SETTINGS_FILE, replacing
 from riskgraph.network.cache import code_version
-from riskgraph.store.catalog import project_id, read_header
 from riskgraph.store.connection import Database
 from riskgraph.store.locks import STATE
+from riskgraph.store.ownership import project_id
 
 # The name of the tables' index, which no feature has.
 ROW = "riskgraph row"
@@ -104,7 +104,7 @@ class Workings:
 def state_of(db: Database, folder: Path, model: str) -> str:
     """A digest of all that scores depend on: the code, the settings, the book and the model."""
     settings = (folder / SETTINGS_FILE).read_bytes()
-    parts = code_version(), settings, project_id(folder), read_header(db), model
+    parts = code_version(), settings, project_id(folder), db.read("store/header"), model
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 

@@ -1,22 +1,16 @@
 """The book's own node: whose book it is, its format, and what has been loaded into it."""
 
 import datetime
-import json
-import uuid
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 from pydantic import BaseModel
 
 from riskgraph.errors import InputError
-from riskgraph.files import replacing
 from riskgraph.intake.tables import Kind
 from riskgraph.store.connection import Database
-from riskgraph.store.locks import STATE, state_folder
 
 FORMAT = 2
-PROJECT_FILE = "project.json"
 
 
 class TableEntry(BaseModel):
@@ -142,32 +136,3 @@ def _from_format_1(catalog: Catalog) -> None:
     """Format 1 knew a file by its digest alone. The next load describes it, and changes no row."""
     for source in catalog.sources.values():
         source.exports = {name: ExportEntry(digest=sha) for name, sha in source.files.items()}
-
-
-def project_id(folder: Path) -> str | None:
-    """The project's identity; `None` before its first load, or if the file is lost or damaged."""
-    try:
-        return str(json.loads((folder / STATE / PROJECT_FILE).read_bytes())["id"])
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return None
-
-
-def identify(folder: Path, identity: str | None = None) -> str:
-    """Give the project this identity, or else a new one if it has none."""
-    known = project_id(folder)
-    identity = identity or known or uuid.uuid4().hex[:12]
-    if identity != known:
-        with replacing(state_folder(folder) / PROJECT_FILE) as draft:
-            draft.write_text(json.dumps({"id": identity}))
-    return identity
-
-
-def check_owner(header: Header, project: str | None) -> None:
-    """Refuse the book of another project, and say the ways out."""
-    if header.project != project:
-        raise InputError(
-            f"This database holds the book of another project (loaded from {header.folder}); "
-            "give this project a database of its own or, if that book is yours, take it over "
-            f"with `riskgraph load --adopt {header.project}`, adding --replace to forget what "
-            "it holds."
-        )

@@ -11,14 +11,13 @@ from riskgraph.store.cache import StoredTables
 from riskgraph.store.catalog import (
     Catalog,
     Header,
-    check_owner,
     name_of,
-    project_id,
     read_header,
     sort_of,
     timestamp,
 )
 from riskgraph.store.connection import Database
+from riskgraph.store.ownership import check_owner, project_id
 from riskgraph.store.tables import layout_of
 from riskgraph.store.ties import read_ties
 from riskgraph.store.undated import as_changes

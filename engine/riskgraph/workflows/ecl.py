@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError, nearest
+from riskgraph.intake.project import read_settings
 from riskgraph.keys import within
 from riskgraph.pipeline.lifetime import terms
 from riskgraph.pipeline.lifetime.allowance import SUMS, Allowance
@@ -122,11 +123,11 @@ def ecl(
     """
     if loans and curves is None:
         raise InputError("--loan chooses whose curves are written; add --curves PATH.")
+    settings, written = read_settings(folder), [path for path in (out, curves) if path is not None]
+    for place, path in enumerate(written):
+        check_output(path, folder, settings, *written[:place])
     with open_scorer(folder, as_of, refuse_stale=True) as scorer:
-        view, settings, position = scorer.view, scorer.settings, scorer.position
-        written = [path for path in (out, curves) if path is not None]
-        for place, path in enumerate(written):
-            check_output(path, folder, settings, *written[:place])
+        view, position = scorer.view, scorer.position
         if position.loans.empty:
             raise InputError("No loan is open, so there is no loss to expect.")
         outlook = UNCHANGED if scenario is None else read_outlook(scenario, view.status, settings)

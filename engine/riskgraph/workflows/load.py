@@ -17,9 +17,6 @@ from riskgraph.store.cache import StoredTables
 from riskgraph.store.catalog import (
     Catalog,
     Header,
-    check_owner,
-    identify,
-    project_id,
     read_header,
     timestamp,
 )
@@ -31,6 +28,7 @@ from riskgraph.store.loading.reconcile.stage import Reconciler
 from riskgraph.store.loading.reconcile.totals import ControlTotals, control_totals
 from riskgraph.store.loading.writing import commit, roll_back, warm_up
 from riskgraph.store.locks import locked
+from riskgraph.store.ownership import check_owner, identify, project_id
 from riskgraph.store.server.address import remember_server
 from riskgraph.store.server.process import wake_server
 

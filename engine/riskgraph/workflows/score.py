@@ -120,13 +120,12 @@ def score(
     target: Target = "default",
 ) -> Scoring:
     """Score with the current model. The book's own scores also go on the graph."""
-    read_settings(folder)
-    of_book = applications is None
+    settings, of_book = read_settings(folder), applications is None
+    if out is not None:
+        inputs = [applications] if isinstance(applications, Path) else []
+        check_output(out, folder, settings, *inputs)
     lock = locked(folder) if of_book else nullcontext()
     with lock, open_scorer(folder, as_of, target, not of_book, refuse_stale=of_book) as scorer:
-        if out is not None:
-            inputs = [applications] if isinstance(applications, Path) else []
-            check_output(out, folder, scorer.settings, *inputs)
         if applications is not None:
             scoring = _score_applications(*application_rows(scorer, applications, as_of))
         else:

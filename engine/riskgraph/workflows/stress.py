@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from riskgraph.errors import InputError, nearest
+from riskgraph.intake.project import read_settings
 from riskgraph.network.contagion.economies import stress_economies
 from riskgraph.network.contagion.losses import Shock, StressTest
 from riskgraph.pipeline.scorer import Scorer, open_scorer
@@ -136,9 +137,9 @@ def stress(
     or, if only a ranking is asked for, the ranking.
     """
     failed, segment = list(dict.fromkeys(parties)), Segment.of(where, odds)
+    if out is not None:
+        check_output(out, folder, read_settings(folder))
     with open_scorer(folder, as_of, refuse_stale=True) as scorer:
-        if out is not None:
-            check_output(out, folder, scorer.settings)
         ids, edges, priors = _network(scorer)
         positions = _positions(failed, ids, scorer)
         position, book = scorer.position, scorer.view.book
