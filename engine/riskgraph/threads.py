@@ -7,9 +7,10 @@ stall, as OpenMP does, when another process wants them.
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cached_property
+from threading import Lock
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -52,11 +53,30 @@ def working_on(rows: int) -> Iterator[None]:
         _in_turn.reset(token)
 
 
-def one_blas_thread() -> AbstractContextManager:
-    """Hold BLAS to one thread: it adds in another order for each number, which moves results."""
-    return _libraries().limit(limits=1, user_api="blas")
+class _BlasLimit:
+    """A limit that holds from when the first thread asks for it until the last is done."""
+
+    def __init__(self) -> None:
+        self._counting, self._users, self._held = Lock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._counting:
+            if not self._users:
+                self._held.enter_context(self._libraries.limit(limits=1, user_api="blas"))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._counting:
+                self._users -= 1
+                if not self._users:
+                    self._held.close()
+
+    @cached_property
+    def _libraries(self) -> ThreadpoolController:
+        return ThreadpoolController()
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
+# BLAS adds in another order for each number of threads, which would move results.
+one_blas_thread = _BlasLimit()

@@ -27,6 +27,11 @@ def test_features_that_cancel_keep_their_parts():
     assert parts[0] == pytest.approx([2, -2, 0], abs=1e-6)
 
 
+def test_a_small_part_does_not_absorb_what_a_large_one_overstates():
+    contagion, age = adding_up_to(np.array([[5.0, -0.1]]), np.array([2.3]))[0]
+    assert (contagion, age) == pytest.approx((2.5, -0.2))
+
+
 def test_parts_add_up_whatever_they_are():
     random = np.random.default_rng(0)
     parts, total = random.normal(size=(300, 4)), random.normal(size=300)

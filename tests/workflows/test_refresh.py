@@ -86,6 +86,20 @@ def test_a_second_refresh_finds_nothing_and_loses_no_watchlist(folder):
     assert Portfolio(folder).history()["as_of"].nunique() == 2
 
 
+def test_a_refresh_that_fails_on_the_ties_writes_no_file(folder, monkeypatch):
+    (folder / "scores.csv").unlink()
+    monkeypatch.setattr("riskgraph.workflows.score.arrows_of", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        Portfolio(folder).refresh()
+    assert not (folder / "scores.csv").exists()
+
+
+def test_scores_as_of_an_earlier_date_say_that_the_graph_keeps_its_own(module_db, folder):
+    before = on_graph(module_db)
+    result = answer(folder, "score", "--as-of", "2023-08-31", "--out", "august.csv")
+    assert "history only" in result["note"] and on_graph(module_db) == before
+
+
 def test_late_payments_give_the_scores_of_a_fresh_load(economy, folder):
     stale = read(folder / "scores.csv")["pd"]
     portfolio = write_economy(economy, folder, "2023-10-31")

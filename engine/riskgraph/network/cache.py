@@ -34,6 +34,7 @@ class TableCache:
     """A folder of entries, each a zip of Arrow tables. The least recently used go first."""
 
     _turns: ClassVar[WeakValueDictionary[Path, Lock]] = WeakValueDictionary()
+    _handing_out = Lock()
 
     def __init__(self, folder: Path, most_bytes: int = MOST_BYTES) -> None:
         self.folder, self.most_bytes = folder, most_bytes
@@ -45,7 +46,9 @@ class TableCache:
         text = json.dumps([code_version(), key], sort_keys=True, default=str)
         path = self.folder / (hashlib.sha256(text.encode()).hexdigest()[:32] + ENDING)
         # A thread that wants what another is computing waits for it.
-        with self._turns.setdefault(path, Lock()):
+        with self._handing_out:
+            turn = self._turns.setdefault(path, Lock())
+        with turn:
             return self._entry(path, compute, part)
 
     def _entry(

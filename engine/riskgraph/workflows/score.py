@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -44,6 +44,7 @@ AT_OPENING = (
     "Each pd is that of the loan's opening, whatever has happened since: the project has no "
     "monitoring model. `riskgraph train` without [model] scoring adds one, or says why it cannot."
 )
+TO_HISTORY = "The graph keeps its scores of a later date; these went to the history only."
 
 
 @dataclass(frozen=True)
@@ -167,6 +168,7 @@ def score_onto_graph(
         return TieScores(ties, arrows_of(ties, blame))
 
     def work() -> tuple[Scoring, Groups, Scored]:
+        ties.result()
         scoring, groups = _score(scorer), groups_of(view, scorer.settings, scorer.position)
         log.info("Putting the scores on the graph")
         return scoring, groups, _for_graph(scorer, scoring.scores, groups)
@@ -181,7 +183,10 @@ def score_onto_graph(
             workings = workings_of(scorer, scoring.voted, scoring.scores, scoring.note)
             keep_workings(scorer, workings, by_default=as_of is None)
 
-    with ThreadPoolExecutor(1) as thread:
+    with ExitStack() as stack:
+        thread = ThreadPoolExecutor(1)
+        # After a fault or Ctrl-C, the steps that have not begun must write nothing.
+        stack.callback(thread.shutdown, cancel_futures=True)
         ties, done = thread.submit(of_ties), thread.submit(work)
         finished = thread.submit(lambda: finish(*done.result()[:2]))
         kept = thread.submit(lambda: keep(done.result()[0]))
@@ -193,6 +198,8 @@ def score_onto_graph(
         if current and scorer.contagion is not None:
             publish_history(view.db, view.network.history(view.date, scorer.contagion.rule))
         kept.result()
+    if not current:
+        scoring = replace(scoring, note=" ".join(filter(None, [scoring.note, TO_HISTORY])))
     return scoring, finished.result()
 
 

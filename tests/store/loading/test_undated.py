@@ -64,6 +64,14 @@ def test_a_first_column_or_table_holds_from_the_start_unless_the_date_moved(proj
     assert project.links() == [("AB", 1, date, None)]
 
 
+def test_a_new_party_without_a_loan_or_a_tie_leaves_the_past_as_it_was(project):
+    project.configure(PAYMENTS, PARTIES)
+    project.write("parties", "A,north")
+    project.load()
+    project.write("parties", "A,north", "N,south")
+    assert project.load().changed_from == day("2024-03-01")
+
+
 def test_a_partys_first_row_is_a_change_only_if_it_had_a_loan(project):
     project.configure(PAYMENTS, PARTIES)
     project.write("parties", "A,north")

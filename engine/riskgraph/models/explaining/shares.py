@@ -31,16 +31,18 @@ def cascade_parts(
 def adding_up_to(parts: np.ndarray, total: np.ndarray) -> np.ndarray:
     """The parts, adjusted so that each row has its `total`.
 
-    What is missing goes to the parts that point its way, by their size, so that none changes
-    sign. Only if there are none does it go to the others.
+    The parts that point towards what is missing grow by the same factor as the others shrink. So
+    none changes sign, unless all point away from the total, and a small one stays small.
 
-    >>> adding_up_to(np.array([[3.0, 1.0, -2.0]]), np.array([4.0])).round(6).tolist()
-    [[4.5, 1.5, -2.0]]
+    >>> adding_up_to(np.array([[3.0, 1.0, -2.0]]), np.array([7.0])).round(6).tolist()
+    [[6.0, 2.0, -1.0]]
     """
-    missing = (total - parts.sum(axis=1))[:, None]
-    weights = np.maximum(parts * np.sign(missing), 0) + TINY * np.abs(parts)
-    weights[:, -1] += TINY**2
-    return parts + missing * weights / weights.sum(axis=1, keepdims=True)
+    total, sides = total[:, None], np.maximum([parts, -parts], 0)
+    both = np.sqrt(total**2 + 4 * sides.sum(axis=2, keepdims=True).prod(axis=0))
+    sides += TINY * np.abs(parts)
+    sides[..., -1] += TINY**2
+    raising, lowering = sides / sides.sum(axis=2, keepdims=True)
+    return (raising * (both + total) - lowering * (both - total)) / 2
 
 
 def _either(log_odds: np.ndarray, chance: np.ndarray | float) -> np.ndarray:

@@ -77,8 +77,13 @@ def _starts(draft: Draft, key: str, went: pd.DataFrame, came: pd.DataFrame) -> p
         return on(None).iloc[:0]
     rows = stacked([went, came])
     seen = [(rows["id"], rows["opened"])] if key == "loans" else draft.appearances()
-    firsts = pd.concat([days.groupby(ids).min(skipna=False) for ids, days in seen])
+    concerned = [(ids, days, within(ids, rows["id"])) for ids, days in seen]
+    firsts = pd.concat(
+        [days[its].groupby(ids[its]).min(skipna=False) for ids, days, its in concerned]
+    )
     starts = firsts.groupby(level=0).min(skipna=False)
+    # A party without a loan or a tie has had no part in any earlier day.
+    starts = starts.reindex(rows["id"].unique(), fill_value=draft.date or pd.NaT)
     # A borrower's first row fills blanks, which is a change like any other.
     days = {draft.arrival(key).of(name, went) for name in came if is_undated(name)}
     if key == "parties" and None not in days and draft.date is not None:
