@@ -87,11 +87,10 @@ def test_a_second_refresh_finds_nothing_and_loses_no_watchlist(folder):
 
 
 def test_a_refresh_that_fails_on_the_ties_writes_no_file(folder, monkeypatch):
-    (folder / "scores.csv").unlink()
     monkeypatch.setattr("riskgraph.workflows.score.arrows_of", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        Portfolio(folder).refresh()
-    assert not (folder / "scores.csv").exists()
+        Portfolio(folder).refresh(out=folder / "failed.csv")
+    assert not (folder / "failed.csv").exists()
 
 
 def test_scores_as_of_an_earlier_date_say_that_the_graph_keeps_its_own(module_db, folder):

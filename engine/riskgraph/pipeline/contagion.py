@@ -45,6 +45,8 @@ class Contagion:
         As in `CascadeInputs`.
     horizon
         In months; 0 if `cascade pd` takes no account of when a loan matures.
+    balanced
+        How `adding_up_to` hands the contribution of `cascade pd` back.
     """
 
     rule: EdgeRule
@@ -55,6 +57,7 @@ class Contagion:
     neighbours: Neighbours = field(default_factory=Neighbours)
     safe_hubs: bool = True
     horizon: int = 0
+    balanced: bool = True
 
     def inputs(self, view: BookView, outcomes: pd.Series) -> CascadeInputs:
         return CascadeInputs(view, self.rule, self.priors, self.traits, outcomes, self.safe_hubs)
@@ -126,6 +129,7 @@ class Contagion:
             decimals=cascades.DECIMALS,
             horizon=self.horizon,
             power=weights.get(MATURING, 0.0),
+            balanced=self.balanced,
         )
 
     def to_state(self) -> dict[str, Any]:
@@ -138,6 +142,7 @@ class Contagion:
             "neighbours": self.neighbours.to_state(),
             "safe_hubs": self.safe_hubs,
             "horizon": self.horizon,
+            "balanced": self.balanced,
         }
 
     @classmethod
@@ -151,6 +156,7 @@ class Contagion:
             Neighbours.from_state(state["neighbours"]),
             state["safe_hubs"],
             state["horizon"],
+            state["balanced"],
         )
 
 

@@ -97,7 +97,7 @@ class Reasoner:
             sooner = risk.power * np.log(open_share(seen, risk.horizon))
             parts, sources = np.column_stack([parts, sooner]), [*sources, MONTHS_LEFT]
         parts[np.isnan(seen[cascade.name])] = 0
-        parts = adding_up_to(cascade.weight * parts, given[cascade.name])
+        parts = adding_up_to(cascade.weight * parts, given[cascade.name], risk.balanced)
         handed = dict(zip(sources, parts.T, strict=True))
         names = [name for name in [*given, *self.own, cascade.contagion] if name != cascade.name]
         return {name: given.get(name, zeros) + handed.get(name, zeros) for name in names}

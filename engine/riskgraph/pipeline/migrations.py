@@ -28,7 +28,7 @@ def from_format_1(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def from_format_2(state: dict[str, Any]) -> dict[str, Any]:
-    """Its cascade took no account of when a loan matures."""
+    """Its cascade took no account of when a loan matures, and its reasons stay as they were."""
     if contagion := state["design"]["contagion"]:
-        contagion["horizon"] = 0
+        contagion |= {"horizon": 0, "balanced": False}
     return state

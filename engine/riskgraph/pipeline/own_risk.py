@@ -26,6 +26,8 @@ class OwnRisk:
         Whether `cascade pd` is the party's own, as in a book without dates, and not the row's.
     horizon, power
         As in `before_maturity`.
+    balanced
+        As in `Contagion`.
     """
 
     vote: Vote
@@ -37,6 +39,7 @@ class OwnRisk:
     decimals: int
     horizon: int = 0
     power: float = 0.0
+    balanced: bool = False
 
     def refitted(self, values: Mapping[str, np.ndarray], borrowers: np.ndarray) -> Votes:
         """The log-odds of failing by oneself, taken apart."""

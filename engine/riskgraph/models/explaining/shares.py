@@ -28,17 +28,19 @@ def cascade_parts(
     return np.column_stack([own * (by_itself / total)[:, None], both - neither - by_itself])
 
 
-def adding_up_to(parts: np.ndarray, total: np.ndarray) -> np.ndarray:
+def adding_up_to(parts: np.ndarray, total: np.ndarray, balanced: bool = True) -> np.ndarray:
     """The parts, adjusted so that each row has its `total`.
 
     The parts that point towards what is missing grow by the same factor as the others shrink. So
-    none changes sign, unless all point away from the total, and a small one stays small.
+    none changes sign, unless all point away from the total, and a small one stays small. Unless
+    `balanced`, the first kind make up all that is missing.
 
     >>> adding_up_to(np.array([[3.0, 1.0, -2.0]]), np.array([7.0])).round(6).tolist()
     [[6.0, 2.0, -1.0]]
     """
     total, sides = total[:, None], np.maximum([parts, -parts], 0)
-    both = np.sqrt(total**2 + 4 * sides.sum(axis=2, keepdims=True).prod(axis=0))
+    up, down = sides.sum(axis=2, keepdims=True)
+    both = np.sqrt(total**2 + 4 * up * down) if balanced else up + down + np.abs(total - up + down)
     sides += TINY * np.abs(parts)
     sides[..., -1] += TINY**2
     raising, lowering = sides / sides.sum(axis=2, keepdims=True)
