@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cached_property
 from threading import Lock
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -63,7 +62,7 @@ class _BlasLimit:
     def __call__(self) -> Iterator[None]:
         with self._counting:
             if not self._users:
-                self._held.enter_context(self._libraries.limit(limits=1, user_api="blas"))
+                self._held.enter_context(threadpool_limits(1, "blas"))
             self._users += 1
         try:
             yield
@@ -72,10 +71,6 @@ class _BlasLimit:
                 self._users -= 1
                 if not self._users:
                     self._held.close()
-
-    @cached_property
-    def _libraries(self) -> ThreadpoolController:
-        return ThreadpoolController()
 
 
 # BLAS adds in another order for each number of threads, which would move results.
