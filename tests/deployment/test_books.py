@@ -32,11 +32,14 @@ def test_a_book_with_a_tape(db, tmp_path, postgresql):
 
 def test_a_book_with_a_network(db, tmp_path, postgresql):
     economy = small_economy(500)
+    # A lender's column may have the name of a network feature, even if a group stands in for it.
+    economy.parties["contagion"] = economy.parties.pop("sector")
     portfolio = write_economy(economy, tmp_path, scoring="application")
     settings = tmp_path / "riskgraph.toml"
-    settings.write_text(settings.read_text().replace("[model]", '[model]\nkind = "scorecard"'))
+    sections = '[thin_file]\ngroup = ["contagion"]\n[model]\nkind = "scorecard"'
+    settings.write_text(settings.read_text().replace("[model]", sections))
     portfolio.load()
-    portfolio.train()
+    assert {"contagion group", "network contagion"} <= set(portfolio.train().table())
     loans = pd.read_csv(tmp_path / "loans.csv").drop_duplicates("firm", keep="last")
     days = pd.to_timedelta(np.resize([-20, 0, 25], len(loans)), "D")
     applications = loans.assign(opened=pd.Timestamp(loans["opened"].max()) + days)

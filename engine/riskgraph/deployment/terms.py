@@ -15,6 +15,7 @@ from riskgraph.intake.expressions import Expression, parse
 from riskgraph.intake.tables import ATTRIBUTE, Kind
 from riskgraph.models.ensemble.vote import UNSEEN
 from riskgraph.moments import TIME
+from riskgraph.network.wording import network_name
 from riskgraph.pipeline.columns import Columns, arrays, frame_of
 from riskgraph.pipeline.known_book import PARTY
 from riskgraph.pipeline.origination import ApplicationModel
@@ -109,7 +110,8 @@ class Terms:
             features["cascade pd"] = np.zeros(len(self.parties))
         elif risk and not risk.given:
             del features["cascade pd"]
-        return {model.network_name(name): column for name, column in features.items()}, blame
+        own = model.decider.reasoner.own
+        return {network_name(name, own): column for name, column in features.items()}, blame
 
     def of_party(self, name: str, values: np.ndarray) -> OfParty:
         self.table[name] = values

@@ -1,6 +1,6 @@
 """The network's features, and the counterparties behind them, in the lender's words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from riskgraph.network.neighbour_names import CLOSE, DEFAULTS, FAR, NEAR, parts_
 COUNTERPARTIES = "counterparties"
 # A counterparty is called risky from this many times the book's default rate.
 RISKY = 2
+PREFIX = "network "
 
 _tied: Callable[..., Phrase] = partial(
     Phrase.of, blank="few or no payments and links are on record", blank_fact="trading partners"
@@ -155,15 +156,25 @@ STRUCTURE: Phrases = {
 }
 
 
+def network_name(name: str, own: Collection[str]) -> str:
+    """A network feature's name in a model, which must differ from those of the `own` features.
+
+    >>> network_name("customers", own=["customers"]), network_name("suppliers", own=["customers"])
+    ('network customers', 'suppliers')
+    """
+    return PREFIX + name if name in own else name
+
+
 def network_phrase(name: str) -> Phrase | None:
     """The words for a feature of the network or of the factor network, if it is one.
 
     >>> network_phrase("links in (guarantee)").sentence(2)
     'The number of links (guarantee) to the borrower is 2'
     """
-    if parts := parts_of(name.removeprefix("network ")):
+    name = name.removeprefix(PREFIX)
+    if parts := parts_of(name):
         return _of_neighbours(*parts)
-    name, _, kind = name.removeprefix("network ").partition(" (")
+    name, _, kind = name.partition(" (")
     phrase = recognised(name, RISK, COUNTERPARTIES) or recognised(name, STRUCTURE, "network")
     if phrase and kind:
         subject = phrase.subject.replace("links", f"links ({spoken(kind)}", 1)

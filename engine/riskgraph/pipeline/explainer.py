@@ -13,7 +13,7 @@ from riskgraph.features.wording import own_phrase
 from riskgraph.models.ensemble.ranks import Coding
 from riskgraph.models.explaining.phrases import Phrase, spoken
 from riskgraph.models.explaining.scales import combined, scaled
-from riskgraph.network.wording import network_phrase
+from riskgraph.network.wording import network_name, network_phrase
 from riskgraph.pipeline.columns import arrays
 from riskgraph.pipeline.contagion import CASCADE_PD
 from riskgraph.pipeline.drivers import CascadeShare, Reasoner
@@ -99,18 +99,15 @@ class Explainer:
         seen = self.model.committee.ranks.codings
         return seen | own | {name: coding for name, coding in seen.items() if coding.knots}
 
-    def _network_name(self, name: str) -> str:
-        return f"network {name}" if name in self.model.pipeline.own else name
-
     @cached_property
     def _cascade_pd(self) -> str | None:
         """The name of `cascade pd` among the model's features, if it is one."""
-        name = self._network_name(CASCADE_PD)
+        name = network_name(CASCADE_PD, self.model.pipeline.own)
         return name if name in self.model.network_groups else None
 
     @property
     def _contagion(self) -> str:
-        return self._network_name(CONTAGION)
+        return network_name(CONTAGION, self.model.pipeline.own)
 
     @cached_property
     def _weight_of_cascade(self) -> float:

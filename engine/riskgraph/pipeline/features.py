@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from riskgraph.features.groupings import Groupings
+from riskgraph.network.wording import network_name
 from riskgraph.pipeline.contagion import Contagion, for_rows, for_snapshots, network_group
 from riskgraph.pipeline.view import BookView, Date
 from riskgraph.progress import log
@@ -51,10 +52,7 @@ class FeaturePipeline:
     def join(
         self, values: pd.DataFrame, added: pd.DataFrame, network: pd.DataFrame, loans: pd.Series
     ) -> FeatureTable:
-        """Put own, grouped and network features in one table.
-
-        A network feature that has the name of a user's column gets the prefix "network".
-        """
+        """Put own, grouped and network features in one table."""
         own = pd.concat([values.drop(columns=self.groupings.replaces), added], axis=1)
         if self.contagion is not None and len(network.columns):
             network = self.contagion.with_own_risk(network, values)
@@ -62,7 +60,7 @@ class FeaturePipeline:
         if self.similarity is not None:
             placed = self.similarity.transform(values, loans)
             network, groups = network.join(placed), groups | dict.fromkeys(placed, FACTOR_GROUP)
-        names = {name: f"network {name}" if name in own else name for name in network}
+        names = {name: network_name(name, self.own) for name in network}
         X = pd.concat([own, network.rename(columns=names)], axis=1)
         groups = {names[name]: group for name, group in groups.items()}
         return FeatureTable(X, groups, values[self.groupings.replaces])

@@ -23,6 +23,7 @@ from riskgraph.intake.settings import ThinFile
 from riskgraph.intake.spellings import as_in_book
 from riskgraph.intake.tables import ATTRIBUTE
 from riskgraph.models.explaining.referral import Familiar, joined
+from riskgraph.network.wording import network_name
 from riskgraph.pipeline.columns import WHOLE, Columns, arrays, frame_of
 from riskgraph.pipeline.decider import Decider
 from riskgraph.pipeline.known_book import PARTY, KnownBook
@@ -156,11 +157,6 @@ class ApplicationModel:
                 found[name] = stored if of_loan else PARTY + source
         return {name: found[name] for name in self.decider.reasoner.own if name in found}
 
-    def network_name(self, name: str) -> str:
-        """A network feature that has the name of a user's column gets the prefix "network"."""
-        own = name in self.decider.reasoner.own and name not in self.groupings.replaces
-        return f"network {name}" if own or name in self.groupings.sources else name
-
     def _features(self, rows: Columns, values: Columns) -> tuple[Columns, pd.DataFrame | None]:
         seen, network, blame = dict(values), dict[str, np.ndarray](), None
         if self.groupings.sources:
@@ -177,7 +173,8 @@ class ApplicationModel:
         if self.similarity is not None:
             loans = pd.Series(rows["id"], dtype="str")
             network |= arrays(self.similarity.transform(frame_of(values), loans))
-        seen |= {self.network_name(name): column for name, column in network.items()}
+        own = self.decider.reasoner.own
+        seen |= {network_name(name, own): column for name, column in network.items()}
         if not len(rows["id"]):
             seen = dict.fromkeys(self.decider.vote.names, np.empty(0)) | seen
         return seen, blame
