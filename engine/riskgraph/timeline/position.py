@@ -221,7 +221,9 @@ def _lgd(book: Book, settings: Settings, loans: pd.DataFrame) -> tuple[pd.Series
     """Each loan's lgd. A blank counts as the mean of the book's others, or else as the usual."""
     lgd = settings.loans.lgd
     if not isinstance(lgd, str):
-        note = f"An lgd of {lgd:g} is assumed for every loan; `lgd` under [loans] sets it."
+        note = (
+            f"An lgd of {lgd:g} is assumed for every loan; `lgd` under [loans] may name a column."
+        )
         return pd.Series(float(lgd), loans.index), [note]
     others = book.loans["lgd"].dropna()
     usual = others.mean() if len(others) else USUAL_LGD

@@ -73,6 +73,8 @@ class LoadResult:
             lines.append(f"Nothing {changed}.")
         elif self.changed_from is not None:
             lines.append(f"The book {changed} from {_day(self.changed_from)} on.")
+        elif self.date and any(count.added < count.total for count in self.tables.values()):
+            lines.append(f"The book {changed} for every day, past ones too.")
         dated = f"The book's date {is_} {_day(self.date)}."
         lines.append(dated if self.date else "The book has no dates.")
         return "\n".join(lines + ["This was a dry run: nothing was written."] * self.dry_run)

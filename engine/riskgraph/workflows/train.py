@@ -233,6 +233,6 @@ def keep(folder: Path, study: Study) -> None:
     from riskgraph.report.page import write_report
 
     registry = Registry(folder)
-    log.info("Writing the report")
+    log.info("Writing the report of model %s", study.model.version)
     write_report(study.findings, registry.report(study.model.version))
     registry.save(study.model, study.trial)

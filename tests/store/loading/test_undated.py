@@ -58,7 +58,9 @@ def test_a_first_column_or_table_holds_from_the_start_unless_the_date_moved(proj
     if moved:
         advance(project, "2024-04-01")
     date = "2024-04-01" if moved else None
-    assert project.load().changed_from == (date and day(date))
+    result = project.load()
+    assert result.changed_from == (date and day(date))
+    assert ("changed for every day" in result.summary()) != moved
     assert project.replaced("loans") == [("L1", "col_new", date, None)] * moved
     assert project.replaced("parties") == [("A", "col_region", date, None)] * moved
     assert project.links() == [("AB", 1, date, None)]
