@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -92,14 +93,18 @@ class Ties:
 
     def blamed(self, rows: np.ndarray, borrowers: np.ndarray) -> pd.DataFrame | None:
         """The rows of `blame` that are about these borrowers, each with its `row`."""
-        places = [self._places.get(borrower, ()) for borrower in borrowers.tolist()]
+        spans, order = self._by_party
+        places = [order[slice(*spans.get(borrower, (0, 0)))] for borrower in borrowers.tolist()]
         if self.blame is None or not any(counts := list(map(len, places))):
             return None
-        return self.blame.iloc[np.concatenate(places).astype(int)].assign(row=rows.repeat(counts))
+        return self.blame.iloc[np.concatenate(places)].assign(row=rows.repeat(counts))
 
     @cached_property
-    def _places(self) -> dict[str, np.ndarray]:
-        return {} if self.blame is None else self.blame.groupby("party").indices
+    def _by_party(self) -> tuple[dict[str, tuple[int, int]], np.ndarray]:
+        """Where each party's rows start and end, once `blame` is in this order."""
+        codes, parties = pd.factorize(pd.Series() if self.blame is None else self.blame["party"])
+        spans = pairwise([0, *np.bincount(codes).cumsum().tolist()])
+        return dict(zip(parties.tolist(), spans, strict=True)), codes.argsort(kind="stable")
 
 
 @dataclass(frozen=True)
