@@ -93,12 +93,18 @@ def values_at(
     return table
 
 
+def parties_at(book: Book, moment: pd.Timestamp) -> pd.DataFrame:
+    """The rows that the parties file had at a moment, with the values that held then."""
+    parties = values_at(book.parties, book.replaced.get("parties"), moment)
+    return parties[parties["id"].notna()].reset_index(drop=True)
+
+
 def cut(book: Book, settings: Settings, date: pd.Timestamp | None) -> Book:
     """Remove every record, value and column that was not known by the end of `date`."""
     if date is None:
         return book
     moment = end_of(date)
-    parties = values_at(book.parties, book.replaced.get("parties"), moment)
+    parties = parties_at(book, moment)
     return replace(
         book,
         date=date,

@@ -2,6 +2,9 @@
 
 import pytest
 
+from riskgraph.moments import end_of
+from riskgraph.timeline.asof import parties_at
+from riskgraph.timeline.rows import rows_at
 from store.books import EVENTS, LINKS, PARTIES, PAYMENTS, REGIONS, TWO_LOANS, day
 
 
@@ -82,6 +85,24 @@ def test_a_partys_first_row_is_a_change_only_if_it_had_a_loan(project):
     project.write("loans", "L3,N,2024-02-25,,1")
     assert project.load().changed_from == day("2024-02-25")
     assert project.replaced("parties") == [("B", "col_region", "2024-03-01", None)]
+
+
+@pytest.mark.parametrize(
+    ("loans", "since"), [([], "2024-04-01"), (["L3,C,2024-03-02,,1"], "2024-03-02")]
+)
+def test_a_counterpartys_first_row_counts_from_the_load_or_its_first_loan(project, loans, since):
+    project.configure(PAYMENTS, PARTIES)
+    project.write("parties", "A,north")
+    project.load()
+    project.write("parties", "A,north", "C,south")
+    project.write("loans", *TWO_LOANS, *loans)
+    advance(project, "2024-04-01")
+    assert project.load().changed_from == day(since)
+    book, moment = project.book(), day(since)
+    assert parties_at(book, moment)["id"].tolist() == ["A"]
+    assert parties_at(book, end_of(moment))["id"].tolist() == ["A", "C"]
+    rows = rows_at(book, book.loans, book.loans["opened"], 1, None)
+    assert rows["party_region"][2:].tolist() == ["south"] * len(loans)
 
 
 def test_an_undated_link_has_versions(project):

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from riskgraph.keys import within
 from riskgraph.moments import TIME
 from riskgraph.store.cache import StoredTables
 from riskgraph.store.catalog import SourceEntry, sort_of, table_key, timestamp
 from riskgraph.store.loading.ledger import listed_payments, with_ledger
 from riskgraph.store.loading.merging import IDENTITY
 from riskgraph.store.tables.links import in_force
-from riskgraph.store.tables.rows import numbered
+from riskgraph.store.tables.rows import numbered, stacked
 from riskgraph.store.undated import (
     Arrival,
     current_version,
@@ -97,6 +98,17 @@ class Draft:
             return pd.concat([self.stored[key]["id"], self.stored["loans"]["borrower"]])
         return self.stored[key]["id"]
 
+    def newly_listed(self) -> pd.Series:
+        """By id, the day from which the first row of a party that had only ties counts.
+
+        That is the book's date or, if earlier, the opening day of its first loan, which sees it.
+        """
+        ids, date = self["parties"]["id"], self.arrival("parties").firsts
+        new = ids[within(ids, self.stored["nodes"]["id"]) & ~within(ids, self.known("parties"))]
+        loans = self["loans"][within(self["loans"]["borrower"], new)]
+        opened = loans.groupby("borrower")["opened"].min().dt.normalize().reindex(new)
+        return opened[:0] if date is None else opened.fillna(date).clip(upper=date)
+
     def appearances(self) -> list[tuple[pd.Series, pd.Series]]:
         """Each column that names the parties to loans, payments or links, with its rows' days."""
         loans, payments = self["loans"], self["payments"]
@@ -124,6 +136,10 @@ class Draft:
             self.revised[record] = replaced_values(
                 self.stored[record], in_kinds(before, table), table, self.known(key), arrival
             )
+            if key == "parties":
+                # A row that was not there yet is recorded as one whose id was blank.
+                absent = self.newly_listed().rename("until").reset_index().assign(column="id")
+                self.revised[record] = stacked([self.revised[record], absent])
 
     def _follow_date_back(self) -> None:
         """When a correction takes the book's date back, nothing may wait for the date it had."""

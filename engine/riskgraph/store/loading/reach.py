@@ -84,6 +84,8 @@ def _starts(draft: Draft, key: str, went: pd.DataFrame, came: pd.DataFrame) -> p
     starts = firsts.groupby(level=0).min(skipna=False)
     # A party without a loan or a tie has had no part in any earlier day.
     starts = starts.reindex(rows["id"].unique(), fill_value=draft.date or pd.NaT)
+    if key == "parties":
+        starts.update(draft.newly_listed())
     # A borrower's first row fills blanks, which is a change like any other.
     days = {draft.arrival(key).of(name, went) for name in came if is_undated(name)}
     if key == "parties" and None not in days and draft.date is not None:
