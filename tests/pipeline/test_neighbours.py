@@ -8,7 +8,8 @@ from riskgraph import Portfolio
 from riskgraph.intake.project import read_settings
 from riskgraph.network.ties.edge_rule import EdgeRule
 from riskgraph.pipeline.cascade_inputs import NOBODY, CascadeInputs
-from riskgraph.pipeline.neighbours import party_attributes
+from riskgraph.pipeline.derived import personal
+from riskgraph.pipeline.neighbours import choose_neighbours, party_attributes
 from riskgraph.pipeline.priors import Priors
 from riskgraph.pipeline.protection import find_protected
 from riskgraph.pipeline.view import BookView, Visibility
@@ -34,6 +35,11 @@ target = "other"
 
 [model]
 scoring = "monitoring"
+
+[derived]
+adult = "age - 18"
+flag = "2 * gender"
+heads = "staff + 1"
 """
 FIRMS = [f"F{number}" for number in range(40)]
 FILES = {
@@ -52,6 +58,10 @@ def view(module_db, tmp_path_factory):
     for name, text in FILES.items():
         (folder / f"{name}.csv").write_text("\n".join(text.split()))
     Portfolio(folder).load()
+    # A later export lists F4, of which the book knew only a link.
+    for name, row in {"parties": "F4,9,40,0", "loans": "5,F4,2023-12-01,,3"}.items():
+        (folder / f"{name}.csv").write_text("\n".join([*FILES[name].split(), row]))
+    Portfolio(folder).load()
     whole = BookView.open(module_db, folder, read_settings(folder), None)
     return whole.seeing(Visibility(1, outcomes=True))
 
@@ -64,7 +74,13 @@ def test_a_party_shows_its_performing_loans_and_its_row_of_the_parties_file(view
 
 def test_age_and_sex_are_personal_even_where_the_model_may_read_them(view):
     rows, measured = view.open_loans(view.date)
-    assert find_protected(view, rows, measured).personal(measured) == {"age", "gender"}
+    private = personal(measured, find_protected(view, rows, measured), view.settings)
+    assert private == {"age", "gender", "adult", "flag"}
+    snapshot = view.network.snapshot(JUNE, EdgeRule(), NOBODY, False)
+    label = np.arange(len(rows)) % 2
+    shown = choose_neighbours(snapshot, rows, measured.values, label, private).scales
+    assert "months on book" in measured.values
+    assert set(shown) == {"debt", "staff", "heads"}
 
 
 def test_later_outcomes_are_unknown_and_only_the_hub_is_safe(view):

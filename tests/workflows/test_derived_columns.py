@@ -22,7 +22,7 @@ cover = [0.5, 2]
 cover = "descending"
 
 [reasons]
-R1 = {{ features = ["cover"], text = "Little cash" }}
+R1 = {{ features = ["cash held"], text = "Little cash" }}
 """
 
 
@@ -58,3 +58,20 @@ def test_both_kinds_reach_reasons_the_report_and_an_export(db, tmp_path):
     settings = SETTINGS.replace("written_off + margin", "gender * margin")
     (tmp_path / "riskgraph.toml").write_text(settings)
     assert "reads 'gender', which is protected" in refusal(tmp_path, "train")
+
+
+def test_a_leak_is_found_though_it_is_ignored_and_most_defaults_come_late(db, tmp_path):
+    random, count = np.random.default_rng(0), 2000
+    opened = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 1500, count), "D")
+    bad, amount = random.random(count) < 0.3, random.lognormal(9, 0.5, count).round(-1)
+    defaulted = opened + pd.to_timedelta(random.integers(30, 1100, count), "D")
+    bad &= defaulted <= opened.max()
+    share = np.where(bad, random.uniform(0.1, 0.6, count), random.uniform(0.95, 1.2, count))
+    table = plain_loans(count).drop(columns="bad").assign(opened=opened, amount=amount)
+    table = table.assign(defaulted=defaulted.where(bad), paid=(amount * share).round())
+    settings = PLAIN.replace('outcome = "bad"', 'opened = "opened"\ndefaulted = "defaulted"')
+    settings += 'ignore = ["paid"]\n[model]\nscoring = "application"\n'
+    project(tmp_path, settings + '[derived]\nnet = "paid + margin"', loans=table)
+    trained = answer(tmp_path, "train", "--no-graph")
+    assert set(trained["left_out"]) == {"paid", "net"}
+    assert trained["auc"] < 0.6

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from riskgraph.features.attributes import ages_stand_still
+from riskgraph.intake.expressions import columns_of, parse
 from riskgraph.intake.settings import Settings
 from riskgraph.models.explaining.phrases import Phrase, Unit
 
@@ -264,6 +265,10 @@ def own_phrase(name: str, settings: Settings) -> Phrase:
     >>> own_phrase("tape: highest days_late in 3 months", settings).sentence(30)
     'Days late reached 30 in the last 3 months'
     """
+    if name in settings.derived:
+        read = columns_of(parse(settings.derived[name]))
+        plain = [column.removeprefix("borrower ") for column in read]
+        return replace(Phrase.of_column(name), sources=(name, *read, *plain))
     # `measure` puts the family before a name that is taken.
     bare = re.sub("^(account behaviour|earlier loans|economy|events|history|loan): ", "", name)
     for table, prefix, phrases in _families(settings):

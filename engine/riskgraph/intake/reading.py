@@ -56,6 +56,7 @@ class ReadingPlan:
         roles: The user's columns for each role that has any.
         unread: Columns that are neither read nor attributes.
         text, times, numbers, flags: Attributes whose kind the settings fix.
+        operands: The attributes that `[derived]` reads.
         by_file: Whether row numbers that serve as ids take their file's name in front.
         other_evidence: Whether anything but `outcome` can show a loan to be good.
         applications: Whether the rows are new applications, which may lack an opening date.
@@ -70,6 +71,7 @@ class ReadingPlan:
     times: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
+    operands: tuple[str, ...] = ()
     by_file: bool = False
     other_evidence: bool = False
     applications: bool = False
@@ -98,7 +100,7 @@ class ReadingPlan:
         if name not in settings.ignore and name in (settings.features or [name]):
             return True
         # The series' columns may be exchange rates, and [default] reads its own.
-        return self.table == "series" or _has([*self.numbers, *self.flags], name)
+        return self.table == "series" or _has([*self.numbers, *self.flags, *self.operands], name)
 
     def _attributes(self, sheets: list[Sheet], kinds: dict[str, Kind]) -> dict[str, Kind]:
         """Find each attribute's kind, under its name in the book, the settings or a file."""

@@ -14,6 +14,7 @@ import pandas as pd
 from riskgraph.errors import BusyError, InputError, nearest
 from riskgraph.intake.currency import refuse_mixed
 from riskgraph.intake.databases import Database
+from riskgraph.intake.expressions import columns_of, parse
 from riskgraph.intake.parsing.cells import Sheet
 from riskgraph.intake.parsing.conventions import Conventions
 from riskgraph.intake.parsing.formats import Opener
@@ -187,6 +188,10 @@ def read_applications(
 def _plan(table: str, section: Source, settings: Settings) -> ReadingPlan:
     text, times = tuple(section.categorical), tuple(section.dates)
     plan = ReadingPlan(table, section, roles_of(table, section), text=text, times=times)
+    if table in ("loans", "parties"):
+        read = [name for text in settings.derived.values() for name in columns_of(parse(text))]
+        bare = [name.removeprefix("borrower ") for name in read if table == "parties"]
+        plan = replace(plan, operands=(*read, *bare))
     if settings.regions and table in ("loans", "parties"):
         # A region's code is matched with ids, which are text.
         plan = replace(plan, text=(*plan.text, settings.regions.column or settings.regions.id))

@@ -43,15 +43,27 @@ def made_from_leaks(leaks: Collection[str], settings: Settings) -> dict[str, str
     return {new: f"it is made from {old}" for new, old in _readings(settings) if old in leaks}
 
 
+def personal(measured: Measured, protection: Protection, settings: Settings) -> set[str]:
+    """The features that tell an age or a protected attribute, even where they are allowed."""
+    protected = {(each.layer, each.name) for each in protection.columns}
+    values = amounts_of(measured.operands, settings)
+    read = {
+        name
+        for name, column in measured.operands.items()
+        if (column.layer, column.source) in protected
+        or age_direction(column.source, pd.Series(values[name]))
+    }
+    return {
+        *(name for name, of in measured.source.items() if (measured.layer[name], of) in protected),
+        *age_directions(measured),
+        *(derived for derived, name in _readings(settings) if name in read),
+    }
+
+
 def combinable(measured: Measured, protection: Protection, settings: Settings) -> list[str]:
     """The features that may enter a difference or a ratio which the model finds by itself."""
-    protected = {(each.layer, each.name) for each in protection.columns}
-    kept_out = {*age_directions(measured), *settings.derived}
-    return [
-        name
-        for name, source in measured.source.items()
-        if name not in kept_out and (measured.layer[name], source) not in protected
-    ]
+    kept_out = {*personal(measured, protection, settings), *settings.derived}
+    return [name for name in measured.source if name not in kept_out]
 
 
 def slopes_of(measured: Measured, settings: Settings) -> dict[tuple[str, str], Ways]:

@@ -65,11 +65,6 @@ class Protection:
             if (measured.layer[name], source) in out
         }
 
-    def personal(self, measured: Measured) -> set[str]:
-        """The features that tell an age or a protected attribute, even where they are allowed."""
-        unnamed = [replace(each, named=False) for each in self.columns]
-        return replace(self, columns=unnamed).barred(measured) | set(age_directions(measured))
-
     def permitted(self, measured: Measured) -> Measured:
         """What was measured, without those features."""
         values = measured.values.drop(columns=list(self.barred(measured)))

@@ -30,7 +30,7 @@ def refuse_stale_sources(
 ) -> None:
     """Refuse to score past the end of a source that shows defaults or feeds the model."""
     assert stored.db is not None
-    refuse_unread_columns(stored.db, stored.folder, model.columns if model else ())
+    refuse_unread_columns(stored.db, stored.folder, [*model.columns, *model.needs] if model else ())
     if (date := timestamp(stored.catalog.date)) is None:
         return
     date = date if as_of is None else min(date, parse_date(as_of))

@@ -1,19 +1,21 @@
 """Which of the measured columns a model may use, and why not the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from riskgraph.features.attributes import MONTHS_LEFT, region_column
 from riskgraph.features.measure import Measured, recorded_later
 from riskgraph.features.series import LEVEL
 from riskgraph.intake.settings import Settings, ThinFile
+from riskgraph.keys import within
 from riskgraph.models.leaks import screen
 from riskgraph.models.lifetime.economy import learn_effects
 from riskgraph.pipeline.derived import made_from_leaks
 from riskgraph.pipeline.training.sample import Sample
 from riskgraph.timeline.asof import defaults_are_dated
-from riskgraph.timeline.loan_status import UNLABELLED
+from riskgraph.timeline.loan_status import UNLABELLED, LoanStatus
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,9 @@ class Candidates:
     left_out: dict[str, str]
 
 
-def screen_columns(sample: Sample, measured: Measured, settings: Settings) -> Candidates:
+def screen_columns(sample: Sample, offered: Measured, status: LoanStatus) -> Candidates:
     """Screen for ids and leaks, on the training rows alone."""
+    settings, measured = status.settings, _with_operands(offered)
     train = sample.split.train & sample.fitted_on(held_out=True)
     rows, values = sample.rows[train], measured.values[train]
     # A derived feature that never varies is no news to the user; a column of theirs is.
@@ -41,13 +44,15 @@ def screen_columns(sample: Sample, measured: Measured, settings: Settings) -> Ca
     late |= _unproven_series(rows, measured)
     columns = [name for name in columns if name not in late]
     running = (sample.rows["label"] == UNLABELLED) & sample.rows["outcome"].isna()
+    # A leak looks the same in a loan that defaulted after its horizon, and would hide in it.
+    telling = (rows["label"] == 1) | ~within(rows["id"], status.spells["loan"])
     reasons = late | screen(
-        values[columns],
-        rows["label"],
+        values.loc[telling, columns],
+        rows["label"][telling],
         keep=keep,
         suspects=measured.undated & set(columns),
         dates=[name for name in columns if name.startswith("years since ")],
-        groups=rows["borrower"],
+        groups=rows["borrower"][telling],
         # Where defaults have dates, a young loan may already have defaulted.
         unlabelled=None if defaults_are_dated(settings) else measured.values.loc[running, columns],
         random_state=settings.model.seed,
@@ -60,8 +65,19 @@ def screen_columns(sample: Sample, measured: Measured, settings: Settings) -> Ca
         measured.source[name] if name in measured.undated else name: reason
         for name, reason in reasons.items()
     }
-    return Candidates(
-        [name for name in columns if name not in reasons], measured.left_out | left_out
+    passed = [name for name in columns if name in offered.values and name not in reasons]
+    return Candidates(passed, measured.left_out | left_out)
+
+
+def _with_operands(measured: Measured) -> Measured:
+    """With the columns that only `[derived]` reads, since a leak in one would pass through it."""
+    read = {name: each for name, each in measured.operands.items() if name not in measured.values}
+    values = {name: np.asarray(each.values, float) for name, each in read.items()}
+    return replace(
+        measured,
+        values=measured.values.join(pd.DataFrame(values, measured.values.index)),
+        source=measured.source | {name: each.source for name, each in read.items()},
+        undated=measured.undated | set(read),
     )
 
 

@@ -7,7 +7,7 @@ from riskgraph.features.calendar import calendar_features
 from riskgraph.features.measure import Measured
 from riskgraph.network.neighbours import Neighbours
 from riskgraph.pipeline.cascade_inputs import NOBODY
-from riskgraph.pipeline.derived import check_unprotected
+from riskgraph.pipeline.derived import check_unprotected, personal
 from riskgraph.pipeline.directions import Directions, among
 from riskgraph.pipeline.features import (
     FACTOR_GROUP,
@@ -74,7 +74,7 @@ def run_trial(
     protection = find_protected(view, sample.rows, measured)
     check_unprotected(measured, protection, view.settings)
     view = protection.shielded(view, measured)
-    candidates = screen_columns(sample, protection.permitted(measured), view.settings)
+    candidates = screen_columns(sample, protection.permitted(measured), view.status)
     dating = calendar_features(view.book, measured, view.settings)
     values = measured.values[[name for name in candidates.columns if name not in dating]]
     directions = Directions.of(measured, view.settings, target, age_directions(measured))
@@ -91,7 +91,8 @@ def run_trial(
             view = view.seeing(replace(view.visibility, outcomes=True))
         log.info("Measuring the network and learning the cascade")
         snapshot, label = view.network.snapshot(rule_day, rule, NOBODY, False), sample.labels(True)
-        neighbours = choose_neighbours(snapshot, rows, values, label, protection.personal(measured))
+        private = personal(measured, protection, view.settings)
+        neighbours = choose_neighbours(snapshot, rows, values, label, private)
         clustered = view.status.dated or defaults_cluster(snapshot, rows["borrower"], label)
         directions = replace(directions, defaults_cluster=clustered)
 

@@ -93,6 +93,13 @@ def test_new_loans_without_ids_may_start_on_the_books_last_day(project):
     assert project.load().totals["loans"].rows == 4
 
 
+def test_a_column_that_only_a_derived_one_reads_must_be_readable(project):
+    project.configure('[derived]\nhalf = "size / 2"', loans=LOANS + 'ignore = ["size"]')
+    project.write("loans", "L1,A,2024-01-10,,5", "L2,B,2024-02-10,,7", "L3,B,2024-02-10,,7o")
+    with pytest.raises(InputError, match="row 4: size is '7o'"):
+        project.load()
+
+
 def test_a_damaged_column_is_read_again_once_it_is_a_feature(project):
     project.configure(loans=LOANS + 'ignore = ["size"]')
     project.write("loans", "L1,A,2024-01-10,,5", "L2,B,2024-02-10,,7", "L3,B,2024-02-10,,7o")
