@@ -143,11 +143,14 @@ def test_later_undated_events_and_regional_figures_get_the_books_date(project):
     project.write("regions", "north,900")
     project.load()
     project.write("suits", "A,debt", "A,debt")
-    project.write("regions", "north,950")
+    project.write("regions", "north,950", "south,800")
     assert project.load().changed_from == day("2024-03-01")
     dates = project.book().events["suits"]["date"]
     assert (dates.isna().sum(), dates.max()) == (1, day("2024-03-01"))
-    assert project.replaced("regions") == [("north", "col_wage", "2024-03-01", 900)]
+    assert project.replaced("regions") == [
+        ("north", "col_wage", "2024-03-01", 900),
+        ("south", "col_wage", "2024-03-01", None),
+    ]
 
 
 def test_a_book_without_dates_just_replaces(project):

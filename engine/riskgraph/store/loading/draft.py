@@ -96,7 +96,8 @@ class Draft:
         """Return the ids that earlier scores may have used, with values or with blanks."""
         if key == "parties":
             return pd.concat([self.stored[key]["id"], self.stored["loans"]["borrower"]])
-        return self.stored[key]["id"]
+        # Any region may have been named by a loan or a party before it had a row.
+        return (self if key == "regions" else self.stored)[key]["id"]
 
     def newly_listed(self) -> pd.Series:
         """By id, the day from which the first row of a party that had only ties counts.

@@ -72,9 +72,11 @@ def _of_keyed_rows(
 
 
 def _starts(draft: Draft, key: str, went: pd.DataFrame, came: pd.DataFrame) -> pd.Series:
-    """By id, the first day on which one of these loans or parties can be seen."""
+    """By id, the first day on which one of these loans, parties or regions can be seen."""
+    arrivals = {draft.arrival(key).of(name, went) for name in came if is_undated(name)}
     if key == "regions":
-        return on(None).iloc[:0]
+        new = came["id"][~within(came["id"], went["id"])]
+        return pd.Series(None if None in arrivals else draft.date, new, TIME)
     rows = stacked([went, came])
     seen = [(rows["id"], rows["opened"])] if key == "loans" else draft.appearances()
     concerned = [(ids, days, within(ids, rows["id"])) for ids, days in seen]
@@ -87,8 +89,7 @@ def _starts(draft: Draft, key: str, went: pd.DataFrame, came: pd.DataFrame) -> p
     if key == "parties":
         starts.update(draft.newly_listed())
     # A borrower's first row fills blanks, which is a change like any other.
-    days = {draft.arrival(key).of(name, went) for name in came if is_undated(name)}
-    if key == "parties" and None not in days and draft.date is not None:
+    if key == "parties" and None not in arrivals and draft.date is not None:
         first = came[within(came["id"], draft.known(key)) & ~within(came["id"], went["id"])]
         starts.update(first.set_index("id")["churned"].fillna(draft.date).clip(upper=draft.date))
     return starts
