@@ -2,9 +2,10 @@
 
 import logging
 import re
+from asyncio import CancelledError
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -67,6 +68,21 @@ class Transaction:
         keys = result.keys()
         # Record.data() would visit every item of every list.
         return [dict(zip(keys, record, strict=True)) for record in result]
+
+
+@contextmanager
+def open_session(driver: neo4j.Driver, **config: Any) -> Iterator[neo4j.Session]:
+    """A session that drops its connection on Ctrl-C, so that the server discards its transaction.
+
+    Ctrl-C may cut a message short, and the server would take a rollback for the rest of it.
+    """
+    with driver.session(**config) as session:
+        try:
+            yield session
+        except KeyboardInterrupt:
+            # Only asynchronous sessions have `cancel`, but this exit does the same for any.
+            session.__exit__(CancelledError, CancelledError(), None)
+            raise
 
 
 class Database:
@@ -148,17 +164,20 @@ class Database:
                 gds = None
         return Versions(kernel, gds)
 
-    def _session(self, access: str) -> neo4j.Session:
+    def _session(self, access: str) -> AbstractContextManager[neo4j.Session]:
         # Shared bookmarks make a cluster's reads wait for the writes that came before them.
         bookmarks = self.driver.execute_query_bookmark_manager
-        return self.driver.session(
-            database=self.name, default_access_mode=access, bookmark_manager=bookmarks
+        return open_session(
+            self.driver, database=self.name, default_access_mode=access, bookmark_manager=bookmarks
         )
 
     @contextmanager
     def _begin(self, access: str) -> Iterator[Transaction]:
-        with self._session(access) as session, session.begin_transaction() as transaction:
+        # After a fault it is the session that rolls back, since it knows when not to.
+        with self._session(access) as session:
+            transaction = session.begin_transaction()
             yield Transaction(transaction)
+            transaction.commit()
 
     @retry(
         retry=retry_if_exception(is_transient),

@@ -8,7 +8,7 @@ import pandas as pd
 from graphdatascience import GraphDataScience
 from graphdatascience.query_runner.neo4j_query_runner import Neo4jQueryRunner
 
-from riskgraph.store.connection import Database
+from riskgraph.store.connection import Database, open_session
 
 
 class _OneAttempt(Neo4jQueryRunner):
@@ -21,8 +21,8 @@ class _OneAttempt(Neo4jQueryRunner):
     def run_cypher(
         self, query: str, query_type: Any, params: Any = None, *_: Any, **__: Any
     ) -> pd.DataFrame:
-        access = neo4j.READ_ACCESS
-        with self._driver.session(database=self.database(), default_access_mode=access) as session:
+        config = {"database": self.database(), "default_access_mode": neo4j.READ_ACCESS}
+        with open_session(self._driver, **config) as session:
             return session.run(query, params).to_df()
 
     run_retryable_cypher = run_cypher

@@ -59,6 +59,29 @@ def test_a_transaction_is_all_or_nothing(db):
     assert db.columns("names") == {"names": ["a", "b"]}
 
 
+@pytest.mark.parametrize("sent", [0, 1, 2], ids=["begin", "first query", "second query"])
+def test_ctrl_c_in_mid_message_drops_the_connection(db, monkeypatch, sent):
+    (pooled,) = (link for links in db.driver._pool.connections.values() for link in links)
+    send, messages = pooled.socket.sendall, []
+
+    def interrupted(data):
+        messages.append(bytes(data))
+        if len(messages) <= sent:
+            return send(data)
+        if len(messages) > sent + 1:
+            raise OSError("The server is still waiting for the rest of the last message.")
+        send(messages[-1][:5])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pooled.socket, "sendall", interrupted)
+    with pytest.raises(KeyboardInterrupt), db.transaction() as tx:
+        tx.write("add", name="a")
+        tx.write("add", name="b")
+    assert pooled.closed() and len(messages) == sent + 1
+    db.write("add", name="next")
+    assert db.columns("names") == {"names": ["next"]}
+
+
 def test_a_batch_that_loses_a_deadlock_is_written_once(db, monkeypatch):
     db.write_batches("add", "ab", lambda name: {"name": name}, "Adding")
     write, meetings = Transaction.write, [threading.Barrier(2, timeout=30)] * 2
