@@ -98,6 +98,14 @@ def test_a_worse_model_is_not_adopted_and_an_old_one_comes_back(db, tmp_path):
     pd.testing.assert_frame_equal(portfolio.score(), weak_scores)
 
 
+def test_retraining_adopts_no_first_model_that_does_no_better_than_chance(db, tmp_path):
+    loans = plain_loans()
+    loans["bad"] = loans["bad"].sample(frac=1, random_state=0).array
+    portfolio = project(tmp_path, PLAIN + '[model]\nkind = "scorecard"\n', loans=loans)
+    assert "no better than chance" in refusal(tmp_path, "refresh", "--retrain")
+    assert portfolio.models()["current"].tolist() == [False]
+
+
 def test_drift_shows_the_feature_that_moved(db, tmp_path):
     old, new = plain_loans(), plain_loans(2000, seed=1)
     portfolio = project(tmp_path, PLAIN, loans=old)

@@ -8,6 +8,7 @@ import pytest
 
 from chromium import layout_faults
 from riskgraph import Portfolio
+from riskgraph.pipeline.registry import Registry
 from workflows.projects import answer, project, read, refusal, run
 
 SETTINGS = """
@@ -117,6 +118,21 @@ def test_retraining_challenges_each_model(folder, trained):
     verdicts = answer(folder, "refresh", "--retrain")["challenges"]
     assert [each["old_model"] for each in verdicts] == names(trained)
     assert [each["new_auc"] for each in verdicts] == [pytest.approx(v["old_auc"]) for v in verdicts]
+
+
+@pytest.mark.parametrize("informative", [True, False])
+def test_a_model_without_a_rival_gets_a_verdict(folder, trained, monkeypatch, informative):
+    registry = Registry(folder)
+    registry.use("default", names(trained)[1:])
+    if not informative:
+        monkeypatch.setattr("riskgraph.pipeline.training.challenge.CHANCE", 1)
+    refreshed = Portfolio(folder).refresh(retrain=True)
+    first, second = refreshed.to_dict()["challenges"]
+    assert (first["scoring"], first["old_model"], first["old_auc"]) == ("monitoring", None, None)
+    assert (first["replaced"], second["old_model"]) == (informative, names(trained)[1])
+    assert refreshed.scoring.model.scoring == ("monitoring" if informative else "application")
+    assert f"{first['new_auc']:.4f}" in refreshed.summary()
+    registry.use("default", names(trained))
 
 
 def test_new_models_wait_for_approval_and_roll_back_together(folder, trained):

@@ -79,7 +79,7 @@ class Refresh:
 
     @property
     def challenge(self) -> "Challenge | None":
-        """The first of `challenges`: that of the model for open loans, if it had one."""
+        """The first of `challenges`: that of the model for open loans, if one was trained."""
         return next(iter(self.challenges), None)
 
     def to_dict(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from riskgraph.errors import InputError
 from riskgraph.intake.settings import Settings
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.training.challenge import Challenge, challenge
@@ -34,10 +35,12 @@ def retrain_models(folder: Path, settings: Settings, as_of: DateLike | None) -> 
         for study in found.studies:
             keep(folder, study)
             scoring = study.model.scoring
-            if scoring in rivals:
-                verdicts.append(challenge(view, study, rivals[scoring]))
-            if scoring not in rivals or verdicts[-1].replaced:
+            verdicts.append(challenge(view, study, rivals.get(scoring)))
+            if verdicts[-1].replaced:
                 chosen[scoring] = study.model
+        if not chosen:
+            told = " ".join(verdict.summary() for verdict in verdicts)
+            raise InputError(f"{told} There is no model to score with; run `riskgraph train`.")
         models = sorted(chosen.values(), key=lambda model: model.scoring != "monitoring")
         if [model.version for model in models] != registry.line_up():
             put_forward(db, folder, models, approval)

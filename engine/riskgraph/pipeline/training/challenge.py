@@ -17,19 +17,22 @@ from riskgraph.pipeline.view import BookView
 
 # With any of these changed, the current model may have learned from the new test rows.
 SPLIT_SETTINGS = {"scoring", "horizon_months", "test_from", "split", "seed"}
+# The AUC of a guess. A new model's whole interval must lie above it.
+CHANCE = 0.5
 
 
 @dataclass(frozen=True)
 class Challenge:
     """The AUC of each model, how they were compared, and whether the new one takes over.
 
-    Under `approval = true`, one that would have taken over is `waiting` instead.
+    Under `approval = true`, one that would have taken over is `waiting` instead. Where the
+    question had no model, `old_model` and `old_auc` are None.
     """
 
     new_model: str
-    old_model: str
+    old_model: str | None
     new_auc: float
-    old_auc: float
+    old_auc: float | None
     method: str
     replaced: bool
     scoring: str
@@ -38,31 +41,35 @@ class Challenge:
     def summary(self) -> str:
         if self.new_model == self.old_model:
             return f"Retraining gave the current {self.scoring} model, {self.old_model}, again."
+        new = f"The new {self.scoring} model, {self.new_model},"
+        if self.old_model is None:
+            verdict = "is adopted" if self.replaced else "is saved, but not adopted"
+            verdict = "waits for `riskgraph approve`" if self.waiting else verdict
+            return f"{new} has no rival and {verdict}: AUC {self.new_auc:.4f}, {self.method}."
         verdict = "replaces" if self.replaced else "is saved, but does not replace"
         verdict = "waits for `riskgraph approve` to replace" if self.waiting else verdict
         return (
-            f"The new {self.scoring} model, {self.new_model}, {verdict} {self.old_model}: "
+            f"{new} {verdict} {self.old_model}: "
             f"AUC {self.new_auc:.4f} against {self.old_auc:.4f}, {self.method}."
         )
 
 
-def challenge(view: BookView, study: Study, current: SavedModel) -> Challenge:
-    """Compare the new model with the current one on held-out rows.
+def challenge(view: BookView, study: Study, current: SavedModel | None) -> Challenge:
+    """Compare the new model with chance and with the current one, if any, on held-out rows.
 
     Both are taken as they were before their refit, since only then has neither seen the test.
     """
-    held_out = study.findings.held_out
-    new, old = held_out.aucs["with"], current.held_out["auc"]
-    method = "each on its own test rows"
-    if (theirs := _on_new_test(view, study, current)) is not None:
-        old, method = float(held_out.draws(pd.Series(theirs))[0]), "on the same test rows"
-    replaced = new.value >= old and study.model.version != current.version
-    if replaced and new.low <= 0.5:
+    held_out, model = study.findings.held_out, study.model
+    new = held_out.aucs["with"]
+    rival, old, method, replaced = None, None, "on its test rows", True
+    if current is not None:
+        rival, old, method = current.version, current.held_out["auc"], "each on its own test rows"
+        if (theirs := _on_new_test(view, study, current)) is not None:
+            old, method = float(held_out.draws(pd.Series(theirs))[0]), "on the same test rows"
+        replaced = new.value >= old and model.version != rival
+    if replaced and new.low <= CHANCE:
         replaced, method = False, f"{method}, where it does no better than chance"
-    model = study.model
-    return Challenge(
-        model.version, current.version, new.value, old, method, replaced, model.scoring
-    )
+    return Challenge(model.version, rival, new.value, old, method, replaced, model.scoring)
 
 
 def _on_new_test(view: BookView, study: Study, current: SavedModel) -> np.ndarray | None:
