@@ -106,6 +106,24 @@ def test_retraining_adopts_no_first_model_that_does_no_better_than_chance(db, tm
     assert portfolio.models()["current"].tolist() == [False]
 
 
+def test_a_cut_off_refresh_that_replaced_the_earlier_run_keeps_its_watchlist(
+    db, tmp_path, monkeypatch
+):
+    loans = plain_loans()
+    portfolio = project(tmp_path, f'{PLAIN}[export]\nfiles = ["model.riskgraph"]\n', loans=loans)
+    portfolio.train(graph=False)
+    portfolio.score()
+    loans.loc[loans["bad"].isna(), "debt"] += 2
+    loans.to_csv(tmp_path / "loans.csv", index=False)
+    with monkeypatch.context() as patch:
+        patch.setattr("riskgraph.workflows.export.export", lambda *_: 1 / 0)
+        for _ in range(2):
+            with pytest.raises(ZeroDivisionError):
+                portfolio.refresh()
+    assert portfolio.refresh().watchlist["because"][0].startswith("Debt went from")
+    assert portfolio.refresh().watchlist.empty
+
+
 def test_drift_shows_the_feature_that_moved(db, tmp_path):
     old, new = plain_loans(), plain_loans(2000, seed=1)
     portfolio = project(tmp_path, PLAIN, loans=old)

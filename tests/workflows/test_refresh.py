@@ -111,6 +111,21 @@ def test_late_payments_give_the_scores_of_a_fresh_load(economy, folder):
     pd.testing.assert_frame_equal(portfolio.score(), refreshed.scores, check_exact=True)
 
 
+def test_a_refresh_cut_off_after_its_transaction_keeps_its_watchlist(economy, folder, monkeypatch):
+    portfolio = write_economy(economy, folder, "2023-11-30")
+    files = [folder / "watchlist.csv", folder / "month-end.html"]
+    monkeypatch.setattr("riskgraph.workflows.score.publish_history", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        portfolio.refresh()
+    monkeypatch.undo()
+    written = [path.read_bytes() for path in files]
+    portfolio.refresh("2023-08-31", out=folder / "august/scores.csv")
+    rerun = portfolio.refresh()
+    assert len(rerun.watchlist) and f"{rerun.previous.as_of:%F}" == "2023-10-31"
+    assert [path.read_bytes() for path in files] == written
+    assert portfolio.refresh().watchlist.empty
+
+
 def test_a_killed_training_leaves_the_model_as_it_was(module_db, economy, folder):
     write_economy(economy, folder).load()
     before = answer(folder, "models"), (folder / "report.html").read_bytes()

@@ -7,14 +7,12 @@ import pandas as pd
 from riskgraph.keys import within
 from riskgraph.models.grades import Grades
 from riskgraph.moments import end_of
+from riskgraph.pipeline.baseline import Baseline
 from riskgraph.pipeline.score_history import final_grades, migration
 from riskgraph.pipeline.scorer import Scorer
 from riskgraph.pipeline.watchlist import ScoreDrivers, watchlist
-from riskgraph.store.scores import HISTORY, SEEN, Run, read_scores
-from riskgraph.timeline.asof import cut
+from riskgraph.store.scores import HISTORY, SEEN, Run
 from riskgraph.timeline.follow_up import defaults_since
-from riskgraph.timeline.loan_status import LoanStatus
-from riskgraph.timeline.position import position_of
 
 
 @dataclass(frozen=True)
@@ -43,15 +41,16 @@ class Changes:
 
 
 def changes_since(
-    scorer: Scorer, scores: pd.DataFrame, drivers: ScoreDrivers, previous: Run | None
+    scorer: Scorer, scores: pd.DataFrame, drivers: ScoreDrivers, baseline: Baseline | None
 ) -> Changes:
-    """Compare the scores of the position's performing loans with those of the `previous` run."""
+    """Compare the scores of the position's performing loans with those of an earlier run."""
     position, grades = scorer.position, Grades(scorer.settings.model.grades)
     before = scores[:0].reindex(columns=[*HISTORY, *SEEN])
     defaulted = failed = pd.Index([], dtype="str")
     then, unknown = None, "The model changed"
-    if previous is not None:
-        before = _as_seen(scorer, previous)
+    previous = None
+    if baseline is not None:
+        previous, before = baseline
         defaulted = defaults_since(scorer.status, previous.as_of, before["loan_id"]).index
         failed = position.failed.index[position.failed >= end_of(previous.as_of)]
         if previous.model == scorer.model.version:
@@ -68,17 +67,6 @@ def changes_since(
     listed = watchlist(loans, scorer.decider, grades, drivers, then or unknown, failed)
     moved = migration(before, scores, defaulted, position.loans["loan_id"], grades)
     return Changes(previous, moves, defaulted, listed, moved)
-
-
-def _as_seen(scorer: Scorer, run: Run) -> pd.DataFrame:
-    """A run's scores, with the arrears that it saw or, if it kept none, those of its date."""
-    scores = read_scores(scorer.view.db, run, [*HISTORY, *SEEN])
-    if scores["days_past_due"].isna().any():
-        book, settings = scorer.status.book, scorer.status.settings
-        loans = position_of(LoanStatus(cut(book, settings, run.as_of), settings)).loans
-        days = loans.set_index("loan_id")["days_past_due"]
-        scores["days_past_due"] = days.reindex(scores["loan_id"]).array
-    return scores
 
 
 def _side_by_side(

@@ -12,6 +12,7 @@ from riskgraph.intake.project import read_settings
 from riskgraph.models.drift import Spread, reading
 from riskgraph.models.explaining.phrases import figure
 from riskgraph.network.groups import Groups
+from riskgraph.pipeline.baseline import keep_baseline, kept_baseline, read_baseline
 from riskgraph.pipeline.changes import Changes, changes_since
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.score_history import month_of, runs_until
@@ -27,7 +28,7 @@ from riskgraph.store.reading import stored_tables
 from riskgraph.store.scores import Run
 from riskgraph.timeline.asof import DateLike
 from riskgraph.workflows.load import LoadResult, load
-from riskgraph.workflows.score import Scoring, score_onto_graph
+from riskgraph.workflows.score import Scoring, finish_run, score_onto_graph
 
 if TYPE_CHECKING:
     from riskgraph.pipeline.training.challenge import Challenge
@@ -157,8 +158,8 @@ def refresh(
             from riskgraph.workflows.export import export
 
             log.info(export(folder, folder / name, as_of).summary())
-    registry = Registry(folder)
-    waiting = [version for version in registry.waiting() if version not in registry.line_up()]
+        waiting = [version for version in registry.waiting() if version not in registry.line_up()]
+        finish_run(folder, scoring)
     assert reported is not None
     return Refresh(loaded, verdicts, waiting, replace(scoring, out=out), *reported, files)
 
@@ -168,7 +169,7 @@ def _report(
 ) -> tuple[Changes, pd.DataFrame]:
     """Write the files, and return the changes and the drift.
 
-    It comes before the graph, so that the rerun of a killed refresh compares with the same scores.
+    It comes before the graph, so that no scores there lack their files.
     """
     changes, of_month = _changes(scorer, scoring)
     watchlist, drift = changes.watchlist, _drift(scorer, scoring)
@@ -183,12 +184,21 @@ def _report(
 
 
 def _changes(scorer: Scorer, scoring: Scoring) -> tuple[Changes, Changes]:
-    """What changed since the last scores, and since the last of an earlier month."""
+    """What changed since the last scores, and since the last of an earlier month.
+
+    The scores of an unfinished refresh give way to those that it compared with.
+    """
     earlier = runs_until(scorer.view.db, scorer.view.date)
     months = [run for run in earlier if month_of(run.as_of) != month_of(scorer.view.date)]
     since = partial(changes_since, scorer, scoring.scores, scoring.drivers)
-    latest = since(earlier[-1] if earlier else None)
-    return latest, since(months[-1]) if months and months != earlier else latest
+    baseline, folder = None, scorer.view.folder
+    if earlier:
+        baseline = kept_baseline(folder, earlier[-1]) or read_baseline(scorer, earlier[-1])
+        keep_baseline(folder, scoring.run, baseline)
+    latest = since(baseline)
+    if months and months[-1] != latest.previous:
+        return latest, since(read_baseline(scorer, months[-1]))
+    return latest, latest
 
 
 def _first_listed(watchlist: pd.DataFrame) -> list[str]:

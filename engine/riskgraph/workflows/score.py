@@ -15,6 +15,7 @@ from riskgraph.models.grades import Grades
 from riskgraph.network.communities.history import publish_history
 from riskgraph.network.groups import Groups
 from riskgraph.pipeline.applications import application_rows
+from riskgraph.pipeline.baseline import forget_baseline
 from riskgraph.pipeline.drawing import arrows_of, drawn_parties, party_names
 from riskgraph.pipeline.overrides import by_borrower
 from riskgraph.pipeline.saved_model import SavedModel
@@ -49,7 +50,10 @@ TO_HISTORY = "The graph keeps its scores of a later date; these went to the hist
 
 @dataclass(frozen=True)
 class Scoring:
-    """The `scores` of one run. Those of the book's loans were `voted`, unless there are none."""
+    """The `scores` of one run. Those of the book's loans were `voted`, unless there are none.
+
+    The run is `current` if its scores are those on the graph's loans.
+    """
 
     scores: pd.DataFrame
     run: Run
@@ -57,6 +61,7 @@ class Scoring:
     voted: Voted | None = None
     note: str | None = None
     out: Path | None = None
+    current: bool = False
 
     @property
     def cutoff(self) -> float:
@@ -129,8 +134,11 @@ def score(
     with lock, open_scorer(folder, as_of, target, not of_book, refuse_stale=of_book) as scorer:
         if applications is not None:
             scoring = _score_applications(*application_rows(scorer, applications, as_of))
+        elif target == "default":
+            scoring = score_onto_graph(scorer, as_of)[0]
+            finish_run(folder, scoring)
         else:
-            scoring = score_onto_graph(scorer, as_of)[0] if target == "default" else _score(scorer)
+            scoring = _score(scorer)
     if out is None:
         return scoring
     write_table(scoring.scores, out)
@@ -193,14 +201,19 @@ def score_onto_graph(
         run = Run(view.date, scorer.model.version)
         current = publish(view.db, run, lambda: done.result()[2], ties.result, finished.result)
         scoring = done.result()[0]
-        if current:
-            ScoreDrivers.forget_earlier(view.folder, view.date, scoring.scores)
         if current and scorer.contagion is not None:
             publish_history(view.db, view.network.history(view.date, scorer.contagion.rule))
         kept.result()
     if not current:
         scoring = replace(scoring, note=" ".join(filter(None, [scoring.note, TO_HISTORY])))
-    return scoring, finished.result()
+    return replace(scoring, current=current), finished.result()
+
+
+def finish_run(folder: Path, scoring: Scoring) -> None:
+    """Drop what a rerun would need to compare with earlier scores. It is a command's last step."""
+    forget_baseline(folder, scoring.run, scoring.current)
+    if scoring.current:
+        ScoreDrivers.forget_earlier(folder, scoring.run.as_of, scoring.scores)
 
 
 def note_on(scorer: Scorer) -> str | None:
