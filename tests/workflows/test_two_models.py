@@ -187,3 +187,17 @@ def test_scores_say_so_when_open_loans_keep_the_pd_of_their_opening(folder):
     assert "that of the loan's opening" in answer(folder, "score", "--out", "scores.csv")["note"]
     history = Portfolio(folder).history()
     assert set(history["scoring"]) == {"application"} and history["horizon_months"].isna().all()
+
+
+def test_a_pooled_pd_that_rose_as_a_safer_loan_closed_blames_no_loan(db, tmp_path, monkeypatch):
+    # Application models of format 1 pool a borrower's loans.
+    monkeypatch.setattr("riskgraph.pipeline.training.study.shares_pd", lambda _: True)
+    monkeypatch.setattr("riskgraph.pipeline.watchlist.LEAPS", {1: 0.001})
+    portfolio = project(tmp_path, SETTINGS + 'scoring = "application"\n', **BOOK)
+    portfolio.train(graph=False)
+    loans = BOOK["loans"].copy()
+    scored = loans[loans["loan"].isin(portfolio.score()["loan_id"])].sort_values("debt")
+    loans.loc[scored.index[scored.duplicated("client", keep="last")], "closed"] = MONTHS[-1]
+    loans.to_csv(tmp_path / "loans.csv", index=False)
+    because = portfolio.refresh().watchlist["because"]
+    assert set(because) == {"The borrower's open loans are riskier on average"}

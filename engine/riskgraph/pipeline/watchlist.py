@@ -196,7 +196,7 @@ def _moved(
     sentences = [
         change(phrases[name], old.at[row, name], new.at[row, name])
         if rise.at[row, name] > 0
-        else "The borrower's other loans grew riskier"
+        else "The borrower's open loans are riskier on average"
         for row, name in speakers.items()
     ]
     theirs = (strongest == COUNTERPARTIES) & loans["who"].notna()
