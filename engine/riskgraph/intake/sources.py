@@ -189,7 +189,7 @@ def _plan(table: str, section: Source, settings: Settings) -> ReadingPlan:
     text, times = tuple(section.categorical), tuple(section.dates)
     plan = ReadingPlan(table, section, roles_of(table, section), text=text, times=times)
     if table in ("loans", "parties"):
-        read = [name for text in settings.derived.values() for name in columns_of(parse(text))]
+        read = [name for line in settings.derived.values() for name in columns_of(parse(line))]
         bare = [name.removeprefix("borrower ") for name in read if table == "parties"]
         plan = replace(plan, operands=(*read, *bare))
     if settings.regions and table in ("loans", "parties"):
