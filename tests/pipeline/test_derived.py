@@ -7,8 +7,10 @@ import pytest
 from riskgraph.errors import InputError
 from riskgraph.features.derived import derived_features, operands
 from riskgraph.features.measure import Measured
+from riskgraph.features.wording import own_phrase
 from riskgraph.intake.settings import Settings
 from riskgraph.intake.tables import ATTRIBUTE
+from riskgraph.models.explaining.wording import Wording
 from riskgraph.pipeline.derived import combinable
 from riskgraph.pipeline.directions import Directions
 from riskgraph.pipeline.protection import ProtectedColumn, Protection
@@ -83,6 +85,13 @@ def test_a_direction_is_inherited(text, monotone, expected):
 def test_a_way_round_a_direction_is_refused(text, monotone):
     with pytest.raises(InputError, match="against its direction"):
         directions_with(text, **monotone)
+
+
+@pytest.mark.parametrize(("named", "covered"), [("new", True), ("income", True), ("profit", False)])
+def test_a_columns_reason_code_covers_what_is_derived_from_it(named, covered):
+    wording = Wording({"new": own_phrase("new", measured_with("debt / income")[1])})
+    said = wording.coded("R1", [named], "Too much debt").phrases["new"].sentence(2.0)
+    assert said == ("R1: Too much debt" if covered else "New is 2")
 
 
 def test_the_report_counts_what_a_column_does_through_a_derived_one():

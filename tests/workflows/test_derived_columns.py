@@ -22,7 +22,7 @@ cover = [0.5, 2]
 cover = "descending"
 
 [reasons]
-R1 = {{ features = ["cash held"], text = "Little cash" }}
+R1 = {{ features = ["cover"], text = "Little cash" }}
 """
 
 
