@@ -93,16 +93,19 @@ class Ties:
 
     def blamed(self, rows: np.ndarray, borrowers: np.ndarray) -> pd.DataFrame | None:
         """The rows of `blame` that are about these borrowers, each with its `row`."""
+        if self.blame is None:
+            return None
         spans, order = self._by_party
         places = [order[slice(*spans.get(borrower, (0, 0)))] for borrower in borrowers.tolist()]
-        if self.blame is None or not any(counts := list(map(len, places))):
+        if not any(counts := list(map(len, places))):
             return None
         return self.blame.iloc[np.concatenate(places)].assign(row=rows.repeat(counts))
 
     @cached_property
     def _by_party(self) -> tuple[dict[str, tuple[int, int]], np.ndarray]:
         """Where each party's rows start and end, once `blame` is in this order."""
-        codes, parties = pd.factorize(pd.Series() if self.blame is None else self.blame["party"])
+        assert self.blame is not None
+        codes, parties = self.blame["party"].factorize()
         spans = pairwise([0, *np.bincount(codes).cumsum().tolist()])
         return dict(zip(parties.tolist(), spans, strict=True)), codes.argsort(kind="stable")
 

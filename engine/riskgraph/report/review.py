@@ -14,7 +14,7 @@ import pandas as pd
 from riskgraph.models.grades import Grades
 from riskgraph.models.metrics import Estimate, brier, ks, sweep
 from riskgraph.models.reasons import Importance, all_layers
-from riskgraph.pipeline.training.findings import NO_BETTER_THAN_CHANCE, Findings
+from riskgraph.pipeline.training.findings import CHANCE, NO_BETTER_THAN_CHANCE, Findings
 from riskgraph.report import backtest
 from riskgraph.report.plots import Curve
 
@@ -210,7 +210,7 @@ class Review:
                 f"The rarer outcome has only {rarer} of the test's borrowers. Every figure is "
                 "rough, and the intervals may be too narrow."
             )
-        if found.held_out.aucs["with"].low <= 0.5:
+        if found.held_out.aucs["with"].low <= CHANCE:
             cautions.append(NO_BETTER_THAN_CHANCE)
         if level["verdict"] != "in line":
             cautions.append(

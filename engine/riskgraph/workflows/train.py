@@ -13,7 +13,7 @@ from riskgraph.intake.settings import Question
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.saved_model import horizon_of
 from riskgraph.pipeline.training.estimator import fit_estimator
-from riskgraph.pipeline.training.findings import NO_BETTER_THAN_CHANCE, Findings
+from riskgraph.pipeline.training.findings import CHANCE, NO_BETTER_THAN_CHANCE, Findings
 from riskgraph.pipeline.training.questions import study_questions
 from riskgraph.pipeline.training.study import Study
 from riskgraph.pipeline.view import BookView, Target
@@ -155,7 +155,7 @@ class Training:
             f"{figures['split']}.",
             f"Held-out AUC {self.auc:.3f} (95% interval {low:.3f} to {high:.3f})"
             f"{without if kept['network'].any() else ''}.",
-            *[NO_BETTER_THAN_CHANCE] * (low <= 0.5),
+            *[NO_BETTER_THAN_CHANCE] * (low <= CHANCE),
             *([found.network_verdict()] if groups["network"].any() else []),
             *filter(None, [found.benchmark_verdict()]),
             f"Loans are rejected from a pd of {found.estimator.cutoff_:.4f}; "

@@ -12,13 +12,12 @@ from riskgraph.pipeline.pooling import pooled
 from riskgraph.pipeline.registry import Registry
 from riskgraph.pipeline.saved_model import SavedModel
 from riskgraph.pipeline.scorer import Scorer
+from riskgraph.pipeline.training.findings import CHANCE
 from riskgraph.pipeline.training.study import Study
 from riskgraph.pipeline.view import BookView
 
 # With any of these changed, the current model may have learned from the new test rows.
 SPLIT_SETTINGS = {"scoring", "horizon_months", "test_from", "split", "seed"}
-# The AUC of a guess. A new model's whole interval must lie above it.
-CHANCE = 0.5
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from riskgraph.pipeline.protection import Protection
 from riskgraph.pipeline.training.benchmark import Benchmark, compare_with_benchmark
 from riskgraph.pipeline.training.fitted_features import FittedFeatures
 
+# The AUC of a guess. A model beats it only if its whole interval lies above.
+CHANCE = 0.5
 NO_BETTER_THAN_CHANCE = "The test cannot tell the model's ranking from chance."
 
 
